@@ -1,0 +1,83 @@
+// Package hostname compares the DNS names that trust rests on.
+package hostname
+
+import (
+	"fmt"
+	"net/netip"
+	"net/url"
+	"path"
+	"strings"
+
+	"golang.org/x/net/idna"
+	"golang.org/x/net/publicsuffix"
+)
+
+var profile = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.VerifyDNSLength(true))
+
+// Domain returns name in lowercase ASCII with no trailing dot. It refuses an IP
+// address and a name of one label.
+func Domain(name string) (string, error) {
+	ascii, err := profile.ToASCII(strings.TrimSuffix(name, "."))
+	dot := strings.LastIndexByte(ascii, '.')
+	if err != nil || dot < 0 || strings.Trim(ascii[dot+1:], "0123456789") == "" {
+		return "", fmt.Errorf("%q is not a domain name such as example.com", name)
+	}
+	return ascii, nil
+}
+
+// Of returns the host of u without its port, in the form that Domain gives.
+func Of(u *url.URL) string {
+	if domain, err := Domain(u.Hostname()); err == nil {
+		return domain
+	}
+	return strings.ToLower(u.Hostname())
+}
+
+// OfURL is Of for an unparsed URL. It returns "" when there is no host.
+func OfURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	return Of(u)
+}
+
+// IsSubdomain reports whether host lies below domain, on a label boundary. A
+// public suffix has no subdomains: the names below it belong to strangers.
+func IsSubdomain(host, domain string) bool {
+	if domain == "" || !strings.HasSuffix(host, "."+domain) {
+		return false
+	}
+	suffix, _ := publicsuffix.PublicSuffix(domain)
+	return suffix != domain
+}
+
+// Parents returns the domains that host is a subdomain of, nearest first.
+func Parents(host string) []string {
+	var parents []string
+	for {
+		_, parent, _ := strings.Cut(host, ".")
+		if _, err := Domain(parent); err != nil || !IsSubdomain(host, parent) {
+			return parents
+		}
+		parents, host = append(parents, parent), parent
+	}
+}
+
+// AreTwins reports whether a and b are D and www.D, in either order.
+func AreTwins(a, b string) bool { return a == "www."+b || b == "www."+a }
+
+// IsLoopback reports whether host names this machine (RFC 6761 §6.3).
+func IsLoopback(host string) bool {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return addr.Unmap().IsLoopback()
+	}
+	return host == "localhost" || strings.HasSuffix(host, ".localhost")
+}
+
+// IsWellKnown reports whether u lies in its host's root /.well-known/, however
+// a server might read its path.
+func IsWellKnown(u *url.URL) bool {
+	return strings.HasPrefix(u.EscapedPath(), "/.well-known/") &&
+		u.Path == path.Clean(u.Path) && !strings.ContainsAny(u.Path, `\;%`)
+}

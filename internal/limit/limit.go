@@ -1,0 +1,42 @@
+// Package limit names every bound that Placard puts on input from outside.
+// docs/reference.md lists the same values.
+package limit
+
+import (
+	"fmt"
+	"time"
+)
+
+// Sizes in bytes, after decompression.
+const (
+	Catalog  = 32 << 20
+	Card     = 1 << 20 // also a key set
+	Page     = 2 << 20 // HTML and robots.txt; the rest is not read
+	Artifact = 64 << 20
+	// Site bounds the catalogs, key sets and cards held for one target. The
+	// counts below would otherwise let a site fill 32 GiB.
+	Site = 256 << 20
+)
+
+// Counts.
+const (
+	Entries    = 100_000 // from one site
+	Catalogs   = 1_000   // from one site
+	Depth      = 64      // of JSON
+	Nesting    = 4       // catalogs below the root
+	Redirects  = 5
+	Signatures = 16  // on one thing; the publisher's are counted apart from others'
+	Keys       = 64  // tried for one signature
+	Links      = 16  // to catalogs, from one page, robots.txt or DNS answer
+	Findings   = 100 // of one code in one document
+)
+
+// Times.
+const (
+	Fetch     = 30 * time.Second
+	DNS       = 3 * time.Second
+	ClockSkew = 5 * time.Minute
+)
+
+// MiB writes a size limit as the docs do.
+func MiB(size int64) string { return fmt.Sprintf("%d MiB", size>>20) }
