@@ -1,0 +1,191 @@
+package trust
+
+import (
+	"slices"
+	"time"
+)
+
+// Status is the verdict on an entry. It says who published a thing, never
+// that the thing is safe.
+type Status string
+
+// The statuses, best first.
+const (
+	// Verified means that a key of exactly the publisher's domain signed the
+	// artifact or the whole entry.
+	Verified Status = "verified"
+	// Identity means that a signature is good and its signer serves the entry,
+	// but it covers neither artifact nor entry, or its key is weak.
+	Identity Status = "identity"
+	// Unverifiable means that the entry is signed, but cannot be judged.
+	Unverifiable Status = "unverifiable"
+	// Unsigned means that the publisher signed nothing about the entry.
+	Unsigned Status = "unsigned"
+	// Failed means that a signature in the publisher's name does not hold.
+	Failed Status = "failed"
+)
+
+var worstFirst = []Status{Failed, Unsigned, Unverifiable, Identity, Verified}
+
+// AtLeast reports whether s is as good as other. An unknown status meets
+// nothing, and nothing meets one.
+func (s Status) AtLeast(other Status) bool {
+	rank := slices.Index(worstFirst, other)
+	return rank >= 0 && slices.Index(worstFirst, s) >= rank
+}
+
+// A Part is something about an entry that a signature can cover.
+type Part string
+
+// The parts. PartEntry is every member, such as the description and capabilities.
+const (
+	PartIdentifier Part = "identifier"
+	PartType       Part = "type"
+	PartVersion    Part = "version"
+	PartURL        Part = "url"
+	PartArtifact   Part = "artifact"
+	PartEntry      Part = "entry"
+)
+
+var allParts = []Part{PartIdentifier, PartType, PartVersion, PartURL, PartArtifact, PartEntry}
+
+// Form names which bytes a signature is made over. docs/verifying.md has a table.
+type Form string
+
+// The forms.
+const (
+	FormS1  Form = "S1"  // a trust manifest with no subject
+	FormS2  Form = "S2"  // a trust manifest whose subject has no identifier
+	FormS3  Form = "S3"  // a trust manifest whose subject has one
+	FormS4  Form = "S4"  // a trust manifest under a named profile
+	FormSX  Form = "SX"  // a whole entry
+	FormC2  Form = "C2"  // a whole catalog, signed by the host that serves it
+	FormC4  Form = "C4"  // a whole catalog, under a named profile
+	FormA2A Form = "A2A" // an agent card
+)
+
+// Role says in whose name a signature was made.
+type Role string
+
+// The roles. Only the publisher's signatures decide a status.
+const (
+	RolePublisher   Role = "publisher"
+	RoleEndorsement Role = "endorsement"
+	RoleHost        Role = "host" // over a catalog's "host" member
+)
+
+// Outcome is what came of checking one signature.
+type Outcome string
+
+// The outcomes.
+const (
+	OutcomeGood         Outcome = "good"
+	OutcomeUnverifiable Outcome = "unverifiable"
+	OutcomeFailed       Outcome = "failed"
+)
+
+// A Shortfall says why something is less than verified. Reason may quote a
+// document, so escape it before display.
+type Shortfall struct {
+	// Code is stable; docs/findings.md lists them all.
+	Code   string `json:"code,omitempty"`
+	Reason string `json:"reason,omitempty"`
+	// Hint says what the publisher should do.
+	Hint string `json:"hint,omitempty"`
+}
+
+// Evidence is what is known about one signature. Unless its outcome is good,
+// the signer and the times are only what the signature claims.
+type Evidence struct {
+	Form    Form    `json:"form"`
+	Role    Role    `json:"role"`
+	Signer  string  `json:"signer"`
+	Outcome Outcome `json:"outcome"`
+	Shortfall
+	Covers []Part `json:"covers,omitempty"`
+
+	Algorithm string `json:"algorithm,omitempty"`
+	KeyID     string `json:"kid,omitempty"`
+	KeyURL    string `json:"keyUrl,omitempty"`
+	// Thumbprint is the key's RFC 7638 SHA-256 thumbprint, in base64url.
+	Thumbprint string    `json:"thumbprint,omitempty"`
+	IssuedAt   time.Time `json:"issuedAt,omitzero"`
+	ExpiresAt  time.Time `json:"expiresAt,omitzero"`
+	// Weak reports that the signature can earn no more than [Identity].
+	Weak bool `json:"weak,omitzero"`
+
+	// Canonicalization is the reading of an agent card that matched: raw,
+	// literal or pruned. Uncovered points to what that reading leaves out.
+	Canonicalization string   `json:"canonicalization,omitempty"`
+	Uncovered        []string `json:"uncovered,omitempty"`
+
+	earns Status
+	// sound is set once the key is known to have made the signature, even if
+	// the artifact then proves to be out of reach.
+	sound bool
+}
+
+// A Verdict is the status of an entry, and the evidence for it.
+type Verdict struct {
+	Status Status `json:"status"`
+	// Signer is the host whose key earned a status of verified or identity.
+	Signer string `json:"signer"`
+	// Covers is what the signatures that earned the status cover between them.
+	Covers []Part `json:"covers"`
+	Shortfall
+	Signatures []Evidence `json:"signatures"`
+	// Skipped counts the signatures past the limit, which were not checked.
+	Skipped int `json:"skipped,omitzero"`
+}
+
+// judge gives the verdict on the signatures of one entry, grouped by form.
+func judge(forms [][]Evidence) Verdict {
+	verdict := Verdict{Status: Unsigned, Covers: []Part{}, Shortfall: shortfall(codeUnsigned, "the publisher signed nothing about it")}
+	verdict.Signatures = append([]Evidence{}, slices.Concat(forms...)...)
+	var decisive *Evidence
+	for _, form := range forms {
+		best := bestOf(form)
+		if best != nil && (decisive == nil || decisive.earns != Failed && (best.earns == Failed || !decisive.earns.AtLeast(best.earns))) {
+			decisive = best
+		}
+	}
+	if decisive == nil {
+		return verdict
+	}
+	verdict.Status, verdict.Shortfall = decisive.earns, decisive.Shortfall
+	if !verdict.Status.AtLeast(Identity) {
+		return verdict
+	}
+	verdict.Signer = decisive.Signer
+	for _, part := range allParts {
+		if slices.ContainsFunc(verdict.Signatures, func(e Evidence) bool {
+			// A weak key must not widen what "verified" is said of.
+			counts := e.Role == RolePublisher && e.earns.AtLeast(Identity) && (!e.Weak || verdict.Status == Identity)
+			return counts && slices.Contains(e.Covers, part)
+		}) {
+			verdict.Covers = append(verdict.Covers, part)
+		}
+	}
+	return verdict
+}
+
+// bestOf returns the publisher's signature that speaks for a form: its best
+// sound one, else a failed one, else one that could not be judged.
+func bestOf(form []Evidence) *Evidence {
+	rank := func(e *Evidence) int {
+		switch {
+		case e.earns == Failed:
+			return 1
+		case e.sound:
+			return slices.Index(worstFirst, e.earns)
+		}
+		return 0
+	}
+	var best *Evidence
+	for i := range form {
+		if e := &form[i]; e.Role == RolePublisher && (best == nil || rank(e) > rank(best)) {
+			best = e
+		}
+	}
+	return best
+}
