@@ -61,7 +61,8 @@ func failure(code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...), Hint: hints[code]}
 }
 
-func tooLarge(size int64) *Error {
+// TooLarge says that a document is past a limit of this size.
+func TooLarge(size int64) *Error {
 	return failure(CodeTooLarge, "it is larger than the limit of %s", limit.MiB(size))
 }
 
@@ -103,7 +104,7 @@ func checkAnswer(answer *http.Response, request Request) error {
 	case strings.HasPrefix(answer.Header.Get("Content-Type"), "text/event-stream"):
 		return failure(CodeStream, "the answer is an event stream, not a document")
 	case answer.ContentLength > request.Limit && !request.Cut:
-		return tooLarge(request.Limit)
+		return TooLarge(request.Limit)
 	default:
 		return nil
 	}

@@ -165,7 +165,7 @@ func (b *body) Read(p []byte) (int, error) {
 	}
 	n, err := b.ReadCloser.Read(p[:min(int64(len(p)), max(b.left, 1))])
 	if b.left -= int64(n); b.left < 0 {
-		return 0, tooLarge(b.request.Limit)
+		return 0, TooLarge(b.request.Limit)
 	}
 	if err != nil && err != io.EOF { //nolint:errorlint // io.EOF is never wrapped
 		err = b.client.classify(err)

@@ -21,6 +21,7 @@ const (
 // Counts.
 const (
 	Entries    = 100_000 // from one site
+	Copies     = 400_000 // of those entries, since a site lists each in several documents
 	Catalogs   = 1_000   // from one site
 	Depth      = 64      // of JSON
 	Nesting    = 4       // catalogs below the root
@@ -29,6 +30,9 @@ const (
 	Keys       = 64  // tried for one signature
 	Links      = 16  // to catalogs, from one page, robots.txt or DNS answer
 	Findings   = 100 // of one code in one document
+	Folders    = 8   // searched upward for the catalog that lists a card; parent domains too
+	Timeouts   = 16  // from one host, after which it is asked no more
+	Parallel   = 16  // fetches at once
 )
 
 // Times.

@@ -1,0 +1,88 @@
+package discover
+
+import (
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/trust"
+)
+
+// A Report is all that was learnt about a target. Much of its text comes from
+// strangers, so escape it before display.
+type Report struct {
+	Target string `json:"target"`
+	// Preview is the domain that a folder or a loopback URL stood in for. A
+	// preview proves nothing about the live site.
+	Preview string `json:"preview,omitempty"`
+	// Mapped reports that [Options.Map] was used.
+	Mapped bool `json:"mapped,omitzero"`
+	// Truncated reports that a limit left part of the site unread.
+	Truncated bool `json:"truncated,omitzero"`
+
+	Documents []Document `json:"documents"`
+	// Entries has one item for each identifier and version, nested ones included.
+	Entries  []Entry           `json:"entries"`
+	Findings []catalog.Finding `json:"findings"`
+	// Tried lists the places that gave no document.
+	Tried []Attempt `json:"tried"`
+}
+
+// Via says how a place was found.
+type Via string
+
+// The ways to find a document.
+const (
+	ViaTarget     Via = "target"
+	ViaWellKnown  Via = "well-known"
+	ViaLinkHeader Via = "link-header"
+	ViaHTMLLink   Via = "html-link"
+	ViaJSONLD     Via = "json-ld"
+	ViaAgentmap   Via = "agentmap"
+	ViaDNS        Via = "dns"
+	ViaNested     Via = "nested"
+	ViaPath       Via = "path" // an ai-catalog.json up the target's path
+)
+
+// A Document is a catalog, or a card that was found by itself.
+type Document struct {
+	// URL is the one that finally answered, or a file's path.
+	URL string `json:"url"`
+	Via Via    `json:"via"`
+	// Kind is a catalog's or a card's.
+	Kind catalog.Kind `json:"kind"`
+	// RedirectedFrom lists the URLs that led to URL, in order.
+	RedirectedFrom []string `json:"redirectedFrom,omitempty"`
+	// EntryCount is the number of usable entries at the catalog's top level.
+	EntryCount int `json:"entryCount"`
+	// HostSignature is the signature on the catalog's "host" member. It says
+	// nothing about any entry.
+	HostSignature *trust.Evidence `json:"hostSignature,omitempty"`
+}
+
+// An Entry is a resource, and the verdict on it.
+type Entry struct {
+	Identifier string `json:"identifier"`
+	trust.Verdict
+	// ServedByPublisher reports that the domain in the identifier, or a
+	// subdomain of it, serves the entry.
+	ServedByPublisher bool `json:"servedByPublisher"`
+	// Document holds the copy that earned the verdict.
+	Document string `json:"document"`
+	// URL is the entry's url made absolute. It is empty for inline data.
+	URL string `json:"url,omitempty"`
+	// Card is the entry's card, if it was read. Where the verdict covers the
+	// artifact, it is made from the very bytes that were checked.
+	Card *catalog.Card `json:"card,omitempty"`
+	// Entry is the entry as published. For a card that no catalog lists, it is
+	// made from the card.
+	Entry *catalog.Entry `json:"entry"`
+}
+
+// An Attempt is a place that gave no document.
+type Attempt struct {
+	URL string `json:"url"`
+	Via Via    `json:"via"`
+	// Code is a finding code, such as not-found or html-page.
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	// Refused reports that a document is there, but could not be accepted.
+	Refused bool `json:"refused,omitzero"`
+}
