@@ -1,0 +1,79 @@
+package keyring
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-jose/go-jose/v4"
+)
+
+// Rotate promotes the next key, and makes a new next one. It returns the
+// secret to keep from now on; save that before the state.
+func (s *State) Rotate(secret *Secret, now time.Time) (*Secret, error) {
+	next := s.Key(Next)
+	if secret.Private(next) == nil {
+		return nil, errors.New("the private part of the next key is not here; rotate where the key file is, since PLACARD_KEY holds only the active key")
+	}
+	fresh, err := generate()
+	if err != nil {
+		return nil, err
+	}
+	s.Key(Active).take(Previous, now)
+	next.take(Active, now)
+	s.Keys = append(s.Keys, newKey(fresh, Next, now))
+	return s.Trim(&Secret{keys: append(slices.Clone(secret.keys), fresh)}), nil
+}
+
+func (k *Key) take(role Role, now time.Time) { k.Role, k.Since = role, now.UTC().Truncate(time.Second) }
+
+// Retire stops listing a previous key, named by its name or its kid, or with
+// no name all of them. It returns the keys retired.
+func (s *State) Retire(name string, now time.Time) ([]*Key, error) {
+	name = name[strings.LastIndexByte(name, '#')+1:]
+	var retired []*Key
+	for _, key := range s.Keys {
+		switch {
+		case key.Role == Previous && (name == "" || name == key.Name):
+			key.take(Retired, now)
+			retired = append(retired, key)
+		case name != key.Name:
+		case key.Role == Retired:
+			return nil, fmt.Errorf("%s is already retired", name)
+		default:
+			return nil, fmt.Errorf("%s is the %s key; run placard key rotate until it is a previous one", name, key.Role)
+		}
+	}
+	switch {
+	case len(retired) > 0:
+		return retired, nil
+	case name == "":
+		return nil, errors.New("there is no previous key to retire; placard key rotate leaves one")
+	}
+	return nil, fmt.Errorf("there is no key named %.60q; placard key list shows them", name)
+}
+
+// Trim returns the listed keys, private where secret has them so.
+func (s *State) Trim(secret *Secret) *Secret {
+	trimmed := new(Secret)
+	for _, key := range s.listed() {
+		jwk := key.JWK
+		if private := secret.Private(key); private != nil {
+			jwk = jose.JSONWebKey{Key: private}
+		}
+		trimmed.keys = append(trimmed.keys, jwk)
+	}
+	return trimmed
+}
+
+// Export is Trim with only the active key private, so that a leak in CI does
+// not give away the key to rotate to. It returns nil if secret lacks that key.
+func (s *State) Export(secret *Secret) *Secret {
+	active := secret.Private(s.Key(Active))
+	if active == nil {
+		return nil
+	}
+	return s.Trim(&Secret{keys: []jose.JSONWebKey{{Key: active}}})
+}

@@ -1,0 +1,138 @@
+// Package publish turns a placard.yaml into a signed site: both catalogs, the
+// cards, the artifacts and the public keys, as files or as an [net/http.Handler].
+//
+// It writes nothing to disk and never makes a key; placard init does that.
+package publish
+
+import (
+	"cmp"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/keyring"
+	"github.com/placard/placard/internal/sign"
+)
+
+// ErrNoKey reports that something must be signed, and [Project.Key] does not
+// hold the active key.
+var ErrNoKey = sign.ErrNoKey
+
+// A Project is a source, and what is needed to sign it. Get one from [Open] or [OpenFS].
+type Project struct {
+	// Key is the line that placard key export prints. It may be empty while
+	// State has a signature for everything.
+	Key string
+	// State is the content of placard.state.json: the public keys, and the
+	// signatures to reuse. If it is nil, the keys are Key's.
+	State []byte
+	// BaseURL is the origin that URLs in documents start with. Empty means
+	// https://<domain>, and only a domain that ends in .localhost may have another.
+	BaseURL string
+	// Now is the clock. Nil means [time.Now].
+	Now func() time.Time
+
+	source *config.Source
+	// locate returns where a path in the source leads.
+	locate func(name string) (fs.FS, string)
+}
+
+// Open reads the source at path, and the state beside it. The key comes from
+// PLACARD_KEY, or else from the key file beside the source. An error in the
+// source has a line for each mistake.
+func Open(path string) (*Project, error) {
+	data, err := os.ReadFile(path) //nolint:gosec // the caller names it
+	if err != nil {
+		return nil, err
+	}
+	folder := filepath.Dir(path)
+	p := &Project{locate: func(name string) (fs.FS, string) {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(folder, name)
+		}
+		if absolute, err := filepath.Abs(name); err == nil {
+			name = absolute
+		}
+		return os.DirFS(filepath.Dir(name)), filepath.Base(name)
+	}}
+	if p.source, err = config.Parse(path, data); err != nil {
+		return nil, err
+	}
+	if p.State, err = keyring.ReadIfThere(filepath.Join(folder, keyring.StateFile)); err != nil {
+		return nil, err
+	}
+	if p.Key = os.Getenv(keyring.Variable); p.Key == "" {
+		if data, err = keyring.ReadIfThere(filepath.Join(folder, keyring.KeyFile)); err != nil {
+			return nil, err
+		}
+		p.Key = string(data)
+	}
+	return p, nil
+}
+
+// OpenFS is [Open] for a source in fsys, such as an [embed.FS]. It reads no key
+// file, since a key must not be built into a program.
+func OpenFS(fsys fs.FS, name string) (*Project, error) {
+	data, err := fs.ReadFile(fsys, name)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{
+		Key:    os.Getenv(keyring.Variable),
+		locate: func(file string) (fs.FS, string) { return fsys, path.Join(path.Dir(name), file) },
+	}
+	if p.source, err = config.Parse(name, data); err != nil {
+		return nil, err
+	}
+	if p.State, err = fs.ReadFile(fsys, path.Join(path.Dir(name), keyring.StateFile)); err != nil && !os.IsNotExist(err) {
+		return nil, err
+	}
+	return p, nil
+}
+
+// Domain returns the publisher's domain, in lowercase ASCII.
+func (p *Project) Domain() string { return p.source.Domain }
+
+func (p *Project) now() time.Time {
+	if p.Now == nil {
+		return time.Now()
+	}
+	return p.Now()
+}
+
+func (p *Project) base() (string, error) {
+	own := "https://" + p.Domain()
+	base := cmp.Or(strings.TrimSuffix(p.BaseURL, "/"), own)
+	if base == own {
+		return base, nil
+	}
+	if u, err := p.source.CheckURL(base); err != nil || u.Scheme+"://"+u.Host != base || !strings.HasSuffix(p.Domain(), ".localhost") {
+		return "", fmt.Errorf("BaseURL must be %s, or for a domain that ends in .localhost an origin such as http://127.0.0.1:8080", own)
+	}
+	return base, nil
+}
+
+// keys returns the state, and the secret if there is one.
+func (p *Project) keys(now time.Time) (state *keyring.State, secret *keyring.Secret, err error) {
+	if strings.TrimSpace(p.Key) != "" {
+		if secret, err = keyring.ParseSecret(p.Key); err != nil {
+			return nil, nil, fmt.Errorf("the key in %s or %s cannot be read: %w", keyring.Variable, keyring.KeyFile, err)
+		}
+	}
+	switch {
+	case p.State != nil:
+		if state, err = keyring.ParseState(p.State); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", keyring.StateFile, err)
+		}
+		return state, secret, nil
+	case secret == nil:
+		return nil, nil, fmt.Errorf("%w; for a new site run placard init %s, else restore %s and set %s",
+			ErrNoKey, p.Domain(), keyring.StateFile, keyring.Variable)
+	}
+	return secret.State(now), secret, nil
+}

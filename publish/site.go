@@ -1,0 +1,60 @@
+package publish
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// The paths that every site has.
+const (
+	pathARD     = "/.well-known/ard.json"
+	pathCatalog = "/.well-known/ai-catalog.json"
+	pathJWKS    = "/.well-known/jwks.json"
+	pathDID     = "/.well-known/did.json"
+)
+
+// A Site is everything that a publisher serves.
+type Site struct {
+	// BaseURL is the origin that the files belong on.
+	BaseURL string
+	// Files are in the order to deploy them: nothing names a file that follows it.
+	Files []File
+	// Entries counts the entries, nested ones included.
+	Entries int
+	// State is the new content of placard.state.json. Keep it for the next build.
+	State []byte
+	// Warnings say what was changed to make it valid, or may surprise a reader.
+	Warnings []string
+	// Renew is when a build would renew a signature that expires, or zero.
+	Renew time.Time
+}
+
+// A File is one document of a site. Serve its body unchanged: it may be hashed.
+type File struct {
+	// Path starts with a slash, and needs no escaping in a URL or a shell.
+	Path string
+	// Type is the media type to serve it as.
+	Type string
+	Body []byte
+}
+
+// Header returns the headers to serve the file with, apart from an ETag. They
+// let browsers read it from any origin, and stop a cache from pairing a new
+// catalog with an old artifact.
+func (f File) Header() http.Header {
+	return http.Header{
+		"Content-Type":                  {f.Type},
+		"Cache-Control":                 {"no-cache"},
+		"X-Content-Type-Options":        {"nosniff"},
+		"Access-Control-Allow-Origin":   {"*"},
+		"Access-Control-Allow-Methods":  {"GET"},
+		"Access-Control-Allow-Headers":  {"Content-Type, If-None-Match"},
+		"Access-Control-Expose-Headers": {"ETag"},
+	}
+}
+
+// Link returns the value of the Link header by which a home page names both catalogs.
+func (s *Site) Link() string {
+	return fmt.Sprintf(`<%s>; rel="ard", <%s>; rel="ai-catalog"`, s.BaseURL+pathARD, s.BaseURL+pathCatalog)
+}
