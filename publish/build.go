@@ -24,9 +24,12 @@ func (p *Project) Build() (*Site, error) {
 		return nil, err
 	}
 	now := p.now()
-	state, secret, err := p.keys(now)
+	state, secret, err := keyring.Load(p.State, p.Key, now)
 	if err != nil {
 		return nil, err
+	}
+	if state == nil {
+		return nil, fmt.Errorf("%w; for a new site run placard init %s, else restore %s and set %s", ErrNoKey, p.Domain(), keyring.StateFile, keyring.Variable)
 	}
 	b := &builder{
 		Project: p, site: &Site{BaseURL: base}, signer: sign.New(p.Domain(), state, secret, now),

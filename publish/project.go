@@ -116,23 +116,3 @@ func (p *Project) base() (string, error) {
 	}
 	return base, nil
 }
-
-// keys returns the state, and the secret if there is one.
-func (p *Project) keys(now time.Time) (state *keyring.State, secret *keyring.Secret, err error) {
-	if strings.TrimSpace(p.Key) != "" {
-		if secret, err = keyring.ParseSecret(p.Key); err != nil {
-			return nil, nil, fmt.Errorf("the key in %s or %s cannot be read: %w", keyring.Variable, keyring.KeyFile, err)
-		}
-	}
-	switch {
-	case p.State != nil:
-		if state, err = keyring.ParseState(p.State); err != nil {
-			return nil, nil, fmt.Errorf("%s: %w", keyring.StateFile, err)
-		}
-		return state, secret, nil
-	case secret == nil:
-		return nil, nil, fmt.Errorf("%w; for a new site run placard init %s, else restore %s and set %s",
-			ErrNoKey, p.Domain(), keyring.StateFile, keyring.Variable)
-	}
-	return secret.State(now), secret, nil
-}

@@ -2,9 +2,12 @@ package keyring
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/placard/placard/internal/atomicfile"
 )
@@ -15,6 +18,23 @@ const (
 	KeyFile   = ".placard/key"
 	Variable  = "PLACARD_KEY"
 )
+
+// Load reads a state file's content and a key line, either of which may be
+// empty. With no state file, the state is the key's; with neither, it is nil.
+func Load(stateFile []byte, line string, now time.Time) (state *State, secret *Secret, err error) {
+	if strings.TrimSpace(line) != "" {
+		if secret, err = ParseSecret(line); err != nil {
+			return nil, nil, fmt.Errorf("the key in %s or %s cannot be read: %w", Variable, KeyFile, err)
+		}
+		state = secret.State(now)
+	}
+	if stateFile != nil {
+		if state, err = ParseState(stateFile); err != nil {
+			return nil, nil, fmt.Errorf("%s: %w", StateFile, err)
+		}
+	}
+	return state, secret, nil
+}
 
 // ReadIfThere returns a file's content, or nil if there is no such file.
 func ReadIfThere(path string) ([]byte, error) {

@@ -24,7 +24,7 @@ func (s *State) Rotate(secret *Secret, now time.Time) (*Secret, error) {
 	s.Key(Active).take(Previous, now)
 	next.take(Active, now)
 	s.Keys = append(s.Keys, newKey(fresh, Next, now))
-	return s.Trim(&Secret{keys: append(slices.Clone(secret.keys), fresh)}), nil
+	return s.trim(&Secret{keys: append(slices.Clone(secret.keys), fresh)}), nil
 }
 
 func (k *Key) take(role Role, now time.Time) { k.Role, k.Since = role, now.UTC().Truncate(time.Second) }
@@ -55,8 +55,8 @@ func (s *State) Retire(name string, now time.Time) ([]*Key, error) {
 	return nil, fmt.Errorf("there is no key named %.60q; placard key list shows them", name)
 }
 
-// Trim returns the listed keys, private where secret has them so.
-func (s *State) Trim(secret *Secret) *Secret {
+// trim returns the listed keys, private where secret has them so.
+func (s *State) trim(secret *Secret) *Secret {
 	trimmed := new(Secret)
 	for _, key := range s.listed() {
 		jwk := key.JWK
@@ -68,12 +68,19 @@ func (s *State) Trim(secret *Secret) *Secret {
 	return trimmed
 }
 
-// Export is Trim with only the active key private, so that a leak in CI does
+// Export returns the listed keys with only the active one private, so that a leak in CI does
 // not give away the key to rotate to. It returns nil if secret lacks that key.
 func (s *State) Export(secret *Secret) *Secret {
 	active := secret.Private(s.Key(Active))
 	if active == nil {
 		return nil
 	}
-	return s.Trim(&Secret{keys: []jose.JSONWebKey{{Key: active}}})
+	return s.trim(&Secret{keys: []jose.JSONWebKey{{Key: active}}})
+}
+
+// Without returns s less some keys.
+func (s *Secret) Without(keys []*Key) *Secret {
+	return &Secret{keys: slices.DeleteFunc(slices.Clone(s.keys), func(held jose.JSONWebKey) bool {
+		return slices.ContainsFunc(keys, func(key *Key) bool { return key.Public().Equal(publicOf(held)) })
+	})}
 }

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"golang.org/x/term"
+)
+
+// A printer is the only way to the terminal. It escapes whatever could move the
+// cursor, forge a line or reorder text, since much of what it prints is a stranger's.
+type printer struct {
+	*bufio.Writer
+	isTerminal, hasColour bool
+	// follows is flushed before each line, which is then not buffered.
+	follows *printer
+}
+
+func newPrinter(w io.Writer) *printer {
+	file, isFile := w.(*os.File)
+	p := &printer{Writer: bufio.NewWriter(w), isTerminal: isFile && term.IsTerminal(int(file.Fd()))} //nolint:gosec // a descriptor fits an int
+	p.hasColour = p.isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return p
+}
+
+// A colour is an ANSI code.
+type colour string
+
+const (
+	green  colour = "32"
+	yellow colour = "33"
+	red    colour = "31"
+	dim    colour = "2"
+)
+
+// line prints one line.
+func (p *printer) line(format string, args ...any) { p.labelled("", "", format, args...) }
+
+// labelled prints one line that starts with a word in colour.
+func (p *printer) labelled(c colour, label, format string, args ...any) {
+	if p.follows != nil {
+		_ = p.follows.Flush() // its error is kept for the last flush
+		defer func() { _ = p.Flush() }()
+	}
+	if label = escape(label, ""); p.hasColour && c != "" {
+		label = "\x1b[" + string(c) + "m" + label + "\x1b[0m"
+	}
+	_, _ = p.WriteString(label + strings.TrimRight(escape(fmt.Sprintf(format, args...), ""), " ") + "\n")
+}
+
+// block prints text whose line breaks are our own.
+func (p *printer) block(text string) {
+	for line := range strings.Lines(text) {
+		p.line("%s", strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "  "))
+	}
+}
+
+// json prints one value. Escaping leaves its meaning unchanged.
+func (p *printer) json(value any) error {
+	err := json.MarshalWrite(escaper{p.Writer}, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	_ = p.WriteByte('\n')
+	return err
+}
+
+// An escaper is handed whole tokens, so it never sees half a character.
+type escaper struct{ io.Writer }
+
+func (e escaper) Write(data []byte) (int, error) {
+	_, err := io.WriteString(e.Writer, escape(string(data), "\n"))
+	return len(data), err
+}
+
+// escape writes control and invisible characters as JSON does, apart from those in keep.
+func escape(text, keep string) string {
+	isUnsafe := func(r rune) bool {
+		if r >= ' ' && r <= '~' || strings.ContainsRune(keep, r) {
+			return false
+		}
+		// The two joiners are part of Persian spelling and of emoji.
+		return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) && !unicode.Is(unicode.Join_Control, r)
+	}
+	if !strings.ContainsFunc(text, isUnsafe) {
+		return text
+	}
+	var out strings.Builder
+	for _, r := range text {
+		if !isUnsafe(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	return out.String()
+}
+
+// clip shortens a stranger's text, so that it cannot wrap and pass for further lines.
+func clip(text string, most int) string {
+	if utf8.RuneCountInString(text) <= most {
+		return text
+	}
+	return fmt.Sprintf("%.*s…", most-1, text)
+}

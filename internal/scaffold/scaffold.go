@@ -1,0 +1,126 @@
+// Package scaffold makes the files of a new site, and overwrites none.
+package scaffold
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/placard/placard/internal/atomicfile"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/keyring"
+)
+
+// Template returns a source that builds as it is, and shows what else it can say.
+func Template(domain string) []byte {
+	return fmt.Appendf(nil, `# What %[1]s offers to AI agents. All of it is published, so keep secrets out.
+# After a change: placard build -o public && placard verify public/
+domain: %[1]s
+name: %[1]s
+
+resources:
+  - name: mcp                # its identifier is urn:air:%[1]s:mcp
+    title: My MCP server
+    description: Say in a sentence what it does.
+    capabilities: []         # the names of its tools
+    queries:                 # two to five requests that it answers; registries rank by them
+      - a request that this server answers
+      - another such request
+    mcp:
+      url: https://%[1]s/mcp
+      version: 1.0.0
+      # auth: bearer         # or the header that carries a key, such as X-API-Key
+
+  # An A2A agent card, a skill's folder, and any other file:
+  # - {name: helper, a2a: agent-card.json}
+  # - {name: brand-voice, skill: skills/brand-voice}
+  # - {name: api, type: application/openapi+json, file: openapi.json}
+`, domain)
+}
+
+// A Result says what [Create] did.
+type Result struct {
+	Written, Kept []string
+	HasNewKey     bool
+}
+
+// Create writes content at source, and a key beside it, each unless there is one.
+func Create(source, domain string, content []byte) (Result, error) {
+	var r Result
+	folder := filepath.Dir(source)
+	others, _ := os.ReadDir(folder) // a folder that is not there has none
+	existing, err := keyring.ReadIfThere(source)
+	if err != nil {
+		return r, err
+	}
+	if existing == nil {
+		if err := errors.Join(os.MkdirAll(folder, 0o750), atomicfile.Write(source, content, 0o644)); err != nil {
+			return r, err
+		}
+		r.Written = append(r.Written, source)
+	} else if parsed, _ := config.Parse(source, existing); parsed != nil && parsed.Domain != domain {
+		return r, fmt.Errorf("%s is for %s, not %s; edit it, or start in another folder", source, parsed.Domain, domain)
+	} else {
+		r.Kept = append(r.Kept, source)
+	}
+	if err := r.addKey(folder); err != nil || len(r.Written) == 0 {
+		return r, err
+	}
+	return r, r.addAttributes(folder, len(others) == 0 || len(others) == 1 && others[0].Name() == ".git")
+}
+
+func (r *Result) addKey(folder string) error {
+	keyFile, stateFile := filepath.Join(folder, keyring.KeyFile), filepath.Join(folder, keyring.StateFile)
+	switch {
+	case exists(keyFile):
+		r.Kept = append(r.Kept, keyFile)
+	case os.Getenv(keyring.Variable) != "":
+		r.Kept = append(r.Kept, "the key in "+keyring.Variable)
+	case exists(stateFile):
+		// A new key in a fresh clone would look like a takeover to readers.
+		r.Kept = append(r.Kept, fmt.Sprintf("the keys that %s lists; restore %s to sign with them, or if it is lost, delete the first file and run this again", stateFile, keyFile))
+	default:
+		secret, err := keyring.NewSecret()
+		if err == nil {
+			err = keyring.SaveSecret(folder, secret)
+		}
+		if err == nil {
+			err = keyring.SaveState(folder, secret.State(time.Now()))
+		}
+		if err != nil {
+			return err
+		}
+		r.Written, r.HasNewKey = append(r.Written, keyFile, stateFile), true
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+const attributesNote = "# Placard hashes these files, so git must not convert their line endings.\n"
+
+// addAttributes adds to .gitattributes. In a folder that holds another project, it names only our files.
+func (r *Result) addAttributes(folder string, isOurs bool) error {
+	path, rules := filepath.Join(folder, ".gitattributes"), "* -text\n"
+	if !isOurs {
+		rules = keyring.StateFile + " -text\n**/.well-known/** -text\n**/ard/** -text\nserver-card -text\n_headers -text\nvercel.json -text\n"
+	}
+	existing, err := keyring.ReadIfThere(path)
+	if err != nil || bytes.Contains(existing, bytes.TrimSpace([]byte(attributesNote))) {
+		return err
+	}
+	if len(existing) > 0 {
+		existing = append(existing, '\n')
+	}
+	if err := atomicfile.Write(path, append(existing, attributesNote+rules...), 0o644); err != nil {
+		return err
+	}
+	r.Written = append(r.Written, path)
+	return nil
+}
