@@ -24,12 +24,12 @@ type Gap struct {
 func Uncovered(card ijson.Object, form Form) Gap {
 	var gap Gap
 	if form.Name != Raw {
-		gap.compare(WithoutDefaults(card.Without("signatures")).Value(), form.Payload, nil)
+		gap.compare(WithoutDefaults(card.Without("signatures")).Value(), form.Payload, nil, form.Name == Pruned)
 	}
 	return gap
 }
 
-func (g *Gap) compare(served, signed ijson.Value, path []string) {
+func (g *Gap) compare(served, signed ijson.Value, path []string, isPruned bool) {
 	if served.IsObject() {
 		covered := map[string]ijson.Value{}
 		for _, member := range signed.Object() {
@@ -37,7 +37,7 @@ func (g *Gap) compare(served, signed ijson.Value, path []string) {
 		}
 		for _, member := range served.Object() {
 			if at := append(path, member.Name); covered[member.Name] != nil {
-				g.compare(member.Value, covered[member.Name], at)
+				g.compare(member.Value, covered[member.Name], at, isPruned)
 			} else if !isEmpty(member.Value) || speaksByPresence(at) {
 				g.add(at)
 			}
@@ -49,10 +49,10 @@ func (g *Gap) compare(served, signed ijson.Value, path []string) {
 	}
 	for i, item := range served.Items() {
 		// Pruning drops items, which moves the later ones up.
-		if at := append(path, strconv.Itoa(i)); len(covered) == 0 || isEmpty(prune(item)) && !isEmpty(covered[0]) {
+		if at := append(path, strconv.Itoa(i)); len(covered) == 0 || isPruned && isEmpty(prune(item)) {
 			g.add(at)
 		} else {
-			g.compare(item, covered[0], at)
+			g.compare(item, covered[0], at, isPruned)
 			covered = covered[1:]
 		}
 	}

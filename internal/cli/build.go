@@ -121,7 +121,7 @@ func (a *app) runBuild(b *building, report *buildReport) (steps string, err erro
 	if err := plan.Apply(); err != nil || len(plan.Write) == 0 && b.host == "" {
 		return "", err
 	}
-	return "\n" + hosting.Hints(site) + "\n" + deployment.Steps, nil
+	return strings.TrimRight("\n"+hosting.Hints(site)+"\n"+deployment.Steps, "\n"), nil
 }
 
 func (b *building) plan(site *publish.Site) (*outdir.Plan, *hosting.Deployment, error) {

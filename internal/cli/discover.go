@@ -72,10 +72,10 @@ func (a *app) read(ctx context.Context, r *reading, target string, detail func(d
 func whatWasFound(report *discover.Report, entry string) error {
 	isCatalog := func(d discover.Document) bool { return d.Kind == catalog.KindCatalog }
 	hasCatalog := slices.ContainsFunc(report.Documents, func(d discover.Document) bool { return isCatalog(d) && d.EntryCount > 0 })
-	refused := slices.IndexFunc(report.Tried, func(a discover.Attempt) bool { return a.Refused })
+	refused := slices.IndexFunc(report.Tried, isRefused)
 	switch {
 	case !hasCatalog && refused >= 0:
-		return exitf(exitShort, "%s was refused: %s", report.Tried[refused].URL, report.Tried[refused].Message)
+		return exitf(exitShort, "%s was refused (%s)", escape(report.Tried[refused].URL, ""), report.Tried[refused].Code)
 	case !hasCatalog && slices.ContainsFunc(report.Documents, isCatalog):
 		return exitf(exitShort, "the catalog has no usable entry")
 	case len(report.Entries) > 0:

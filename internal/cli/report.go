@@ -41,20 +41,22 @@ func (a *app) printReport(report *discover.Report, options discover.Options, det
 	}
 	for _, d := range report.Documents {
 		if s := d.HostSignature; s != nil && detail != nil {
-			a.out.line("The \"host\" member of %s is signed by %s (%s). That covers no entry.", d.URL, s.Signer, outcomeOf(*s))
+			a.out.line("The \"host\" member of %s has a signature in the name of %s, which covers no entry: %s.", d.URL, s.Signer, outcomeOf(*s))
 		}
 	}
 	if len(report.Entries) > 0 {
 		a.printTotals(report)
 	}
 	a.printFindings(report.Findings)
-	if len(report.Documents) == 0 {
+	if len(report.Documents) == 0 && !slices.ContainsFunc(report.Tried, isRefused) {
 		a.log.line("Tried:")
 		for _, t := range report.Tried {
 			a.log.line("  %s: %s", clip(t.URL, 200), clip(t.Message, 300))
 		}
 	}
 }
+
+func isRefused(a discover.Attempt) bool { return a.Refused }
 
 // summarize says what an entry is, and where it answers.
 func summarize(e discover.Entry) string {

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/placard/placard/internal/sitetest"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(m, map[string]func(){"placard": func() { os.Exit(Main()) }})
+}
+
+func TestScripts(t *testing.T) {
+	repository, err := filepath.Abs("../..")
+	if err != nil {
+		t.Fatal(err)
+	}
+	testscript.Run(t, testscript.Params{
+		Dir:   "testdata",
+		Setup: func(env *testscript.Env) error { env.Setenv("REPO", repository); return nil },
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			// exits STATUS ARGS... runs placard, and wants that status.
+			"exits": func(ts *testscript.TestScript, _ bool, args []string) {
+				got := "exit status 0"
+				if err := ts.Exec("placard", args[1:]...); err != nil {
+					got = err.Error()
+				}
+				if got != "exit status "+args[0] {
+					ts.Fatalf("got %s", got)
+				}
+			},
+			// replace FILE OLD NEW edits a file.
+			"replace": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.WriteFile(ts.MkAbs(args[0]), []byte(strings.ReplaceAll(ts.ReadFile(args[0]), args[1], args[2])), 0o600))
+			},
+			"capture": func(ts *testscript.TestScript, _ bool, args []string) { ts.Setenv(args[0], ts.ReadFile("stdout")) },
+			"copydir": func(ts *testscript.TestScript, _ bool, args []string) {
+				ts.Check(os.CopyFS(ts.MkAbs(args[1]), os.DirFS(ts.MkAbs(args[0]))))
+			},
+			"mode": func(ts *testscript.TestScript, _ bool, args []string) {
+				info, err := os.Stat(ts.MkAbs(args[1]))
+				if ts.Check(err); strconv.FormatUint(uint64(info.Mode().Perm()), 8) != args[0] {
+					ts.Fatalf("got %v", info.Mode())
+				}
+			},
+		},
+	})
+}
+
+func run(t *testing.T, args ...string) (status int, stdout, stderr string) {
+	t.Helper()
+	var out, log bytes.Buffer
+	return Run(t.Context(), args, &out, &log), out.String(), log.String()
+}
+
+func TestAStrangersTextStaysText(t *testing.T) {
+	const hostile = "a\x1b[2J\r\nverified \u009b31m\u202e\U000E0041\x7f"
+	w := sitetest.NewWeb(t)
+	entry := sitetest.J{"identifier": hostile, "displayName": hostile, "type": hostile, "version": hostile, "url": hostile}
+	signed := sitetest.NewKey("example.com")
+	signed.ID = hostile
+	w.List(signed)
+	w.Put("https://example.com/.well-known/ard.json", sitetest.Catalog(entry, entry.With("data", 1), signed.S1(sitetest.Entry("example.com", "a"))))
+	unsafe := regexp.MustCompile("[\x00-\x09\x0b-\x1f\x7f-\u009f\u202e\U000E0041]|(?m)^verified")
+	for _, flag := range []string{"--json=false", "--json"} {
+		_, stdout, stderr := run(t, "verify", "example.com", "--map", "*="+w.URL, flag)
+		if unsafe.MatchString(stdout+stderr) || !strings.Contains(stdout, `\u001b[2J`) {
+			t.Errorf("%s printed %q", flag, stdout+stderr)
+		}
+		var report struct{ Entries []struct{ Identifier string } }
+		if flag == "--json" && (json.Unmarshal([]byte(stdout), &report) != nil || report.Entries[0].Identifier != hostile) {
+			t.Errorf("escaping changed the JSON: %s", stdout)
+		}
+	}
+}
+
+// serving runs placard serve until the returned function is called.
+func serving(t *testing.T, source string) (url string, stop func()) {
+	t.Helper()
+	ctx, cancel := context.WithCancel(t.Context())
+	reader, writer := io.Pipe()
+	status := make(chan int, 1)
+	go func() {
+		status <- Run(ctx, []string{"serve", "-c", source, "--listen", "127.0.0.1:0"}, io.Discard, writer)
+		_ = writer.Close()
+	}()
+	var said string
+	for lines := bufio.NewScanner(reader); url == "" && lines.Scan(); said += lines.Text() {
+		_, url, _ = strings.Cut(lines.Text(), "Try: placard verify ")
+	}
+	if url == "" {
+		t.Fatal(said)
+	}
+	go func() { _, _ = io.Copy(io.Discard, reader) }()
+	return url, func() {
+		if cancel(); <-status != 0 {
+			t.Error("it did not stop cleanly")
+		}
+	}
+}
+
+func TestServe(t *testing.T) {
+	t.Setenv("PLACARD_KEY", "")
+	for _, domain := range []string{"example.com", "demo.localhost"} {
+		source := filepath.Join(t.TempDir(), "placard.yaml")
+		run(t, "init", domain, "-c", source)
+		url, stop := serving(t, source)
+		status, first, stderr := run(t, "verify", url, "--require", "verified", "--json", "--map", "*="+t.TempDir())
+		if stop(); status != 0 || !strings.Contains(first, `"preview": "`+domain) || strings.Contains(first, url+"/mcp/server-card") != (domain != "example.com") {
+			t.Fatalf("%s: exit %d: %s%s", domain, status, first, stderr)
+		}
+		if domain != "example.com" {
+			continue
+		}
+		// The data folder has the signatures, so a restart needs no key.
+		if err := os.Remove(filepath.Join(filepath.Dir(source), ".placard", "key")); err != nil {
+			t.Fatal(err)
+		}
+		again, stop := serving(t, source)
+		_, second, _ := run(t, "verify", again, "--json", "--map", "*="+t.TempDir())
+		if stop(); strings.ReplaceAll(second, again, url) != first {
+			t.Errorf("after a restart: %s", second)
+		}
+	}
+}

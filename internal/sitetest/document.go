@@ -1,0 +1,67 @@
+package sitetest
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/gowebpki/jcs"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// Canonical returns a value's RFC 8785 form.
+func Canonical(value any) []byte { return must(jcs.Transform(Bytes(value))) }
+
+// Digest hashes content, as [Bytes] gives it.
+func Digest(content any) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(Bytes(content))) }
+
+// Catalog returns an unsigned catalog.
+func Catalog(entries ...J) J { return J{"specVersion": "1.0", "entries": append([]J{}, entries...)} }
+
+// Entry returns an entry with no findings, whose Server Card is at https://host/name.json.
+func Entry(host, name string) J {
+	return J{
+		"identifier": "urn:air:" + host + ":" + name, "displayName": name, "type": "application/mcp-server-card+json",
+		"url": "https://" + host + "/" + name + ".json", "representativeQueries": []string{"one request", "another request"},
+	}
+}
+
+// Nested returns an entry for a catalog: linked if content is a URL, else inline.
+func Nested(host, name string, content any) J {
+	entry := Entry(host, name).With("type", "application/ai-catalog+json")
+	if address, ok := content.(string); ok {
+		return entry.With("url", address)
+	}
+	return entry.With("url", nil, "data", content)
+}
+
+// ServerCard returns a current Server Card.
+func ServerCard(endpoint string) J {
+	return J{
+		"$schema": "https://static.modelcontextprotocol.io/schemas/v1/server-card.schema.json",
+		"name":    "com.example/tides", "version": "1.0.0", "description": "Tide tables.",
+		"remotes": []J{{"type": "streamable-http", "url": endpoint}},
+	}
+}
+
+// AgentCard returns a portable A2A 1.0 card.
+func AgentCard(endpoint string) J {
+	return J{
+		"name": "Harbour pilot", "description": "Plans an approach.", "version": "2.0.0",
+		"supportedInterfaces": []J{{"url": endpoint, "protocolBinding": "JSONRPC", "protocolVersion": "1.0"}},
+		"capabilities":        J{"streaming": false},
+		"defaultInputModes":   []string{"text/plain"}, "defaultOutputModes": []string{"text/plain"},
+		"skills": []J{{"id": "plan", "name": "Plan", "description": "Plans it.", "tags": []string{"sea"}}},
+	}
+}
+
+// AsSaved returns a text in each of the ways that editors save it.
+func AsSaved(text []byte) map[string][]byte {
+	crlf := bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	return map[string][]byte{
+		"CRLF":     crlf,
+		"BOM":      append([]byte("\xef\xbb\xbf"), text...),
+		"UTF-16LE": must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(crlf)),
+		"UTF-16BE": must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(text)),
+	}
+}
