@@ -41,6 +41,13 @@ func ParseCard(data []byte) (*Card, error) {
 	if err != nil {
 		return nil, err
 	}
+	return parseCard(value)
+}
+
+// InlineCard returns the card that the entry holds in "data". The error is a [*Finding].
+func (e *Entry) InlineCard() (*Card, error) { return parseCard(e.Data) }
+
+func parseCard(value ijson.Value) (*Card, error) {
 	object := value.Object()
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return object.Get(name).IsSet() })

@@ -10,6 +10,7 @@ import (
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/ijson"
+	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/trust"
 )
 
@@ -61,7 +62,11 @@ func (g *group) readCard(ctx context.Context, e *Entry, l listing) []catalog.Fin
 		}
 		data, document, pointer = artifact.Bytes(), e.URL, ""
 	}
-	card, err := parseCard(data)
+	parse := func() (*catalog.Card, error) { return parseCard(data) }
+	if l.entry.Data != nil && len(data) <= limit.Card {
+		parse = l.entry.InlineCard // its JSON has been checked
+	}
+	card, err := parse()
 	if err != nil {
 		return unreadCard(l, kind, causeOf(data, err))
 	}

@@ -141,7 +141,10 @@ func (c *crawl) isAbout(l listing) bool { return slices.Contains(c.about, c.urlO
 
 // urlOf returns an entry's url made absolute, or as it stands if it is no URL.
 func (c *crawl) urlOf(l listing) string {
-	if u, err := c.web.resolve(l.document.base, strings.TrimSpace(l.entry.URL)); err == nil && l.entry.URL != "" {
+	if l.entry.URL == "" {
+		return ""
+	}
+	if u, err := c.web.resolve(l.document.base, strings.TrimSpace(l.entry.URL)); err == nil {
 		return u.String()
 	}
 	return l.entry.URL

@@ -62,13 +62,23 @@ func (w *web) once(ctx context.Context, request fetch.Request) *answer {
 
 // read holds a body in memory, and counts it against the site's limit.
 func (w *web) read(ctx context.Context, request fetch.Request) *answer {
-	a := new(answer)
+	a, held := new(answer), 0
 	a.Response, a.err = w.stream(ctx, request, func(response *fetch.Response) (err error) {
-		a.body, err = io.ReadAll(counted{response.Body, w})
+		// Room that is promised and never filled counts against the limit too.
+		if held = int(response.Size); !w.hold(held) {
+			return errSiteLimit
+		}
+		buffer := bytes.NewBuffer(make([]byte, 0, held+bytes.MinRead))
+		if _, err = buffer.ReadFrom(io.LimitReader(response.Body, response.Size)); err == nil {
+			var more int64
+			more, err = buffer.ReadFrom(counted{response.Body, w})
+			held += int(more)
+		}
+		a.body = buffer.Bytes()
 		return err
 	})
 	if a.err != nil {
-		w.held.Add(-int64(len(a.body)))
+		w.held.Add(-int64(held))
 		a.body = nil
 	}
 	return a

@@ -35,6 +35,14 @@ func wellKnownDID(host string) keySource {
 // source still has its host if the identity names one.
 func sourceOf(identity string) (keySource, *Shortfall) {
 	name, isDID := strings.CutPrefix(identity, "did:web:")
+	if host, isOrigin := strings.CutPrefix(name, "https://"); isDID != isOrigin {
+		// Nearly every identity is a bare domain, which needs no URL parsed.
+		if domain, _ := hostname.Domain(host); domain == host && domain != "" && isDID {
+			return wellKnownDID(host), nil
+		} else if domain == host && domain != "" {
+			return wellKnownJWKS(host), nil
+		}
+	}
 	if !isDID {
 		source, p := sourceAt(identity)
 		if u, err := url.Parse(source.url); p == nil && err == nil && (u.Path == "" || u.Path == "/") {
@@ -50,10 +58,12 @@ func sourceOf(identity string) (keySource, *Shortfall) {
 	if strings.ContainsAny(name, `/\?@`) {
 		return keySource{}, problem(codeScheme, "%q is not a valid did:web", identity)
 	}
-	source, p := sourceAt("https://" + strings.NewReplacer("%3A", ":", "%3a", ":").Replace(authority) + "/" + strings.ReplaceAll(path, ":", "/") + "/did.json")
+	source, p := sourceAt("https://" + portColon.Replace(authority) + "/" + strings.ReplaceAll(path, ":", "/") + "/did.json")
 	source.did = "did:web:" + name
 	return source, p
 }
+
+var portColon = strings.NewReplacer("%3A", ":", "%3a", ":")
 
 // sourceAt returns the JWK Set at a URL.
 func sourceAt(address string) (keySource, *Shortfall) {

@@ -141,7 +141,10 @@ type Verdict struct {
 // judge gives the verdict on the signatures of one entry, grouped by form.
 func judge(forms [][]Evidence) Verdict {
 	verdict := Verdict{Status: Unsigned, Covers: []Part{}, Shortfall: shortfall(codeUnsigned, "the publisher signed nothing about it")}
-	verdict.Signatures = append([]Evidence{}, slices.Concat(forms...)...)
+	verdict.Signatures = slices.Concat(forms...)
+	if verdict.Signatures == nil {
+		verdict.Signatures = []Evidence{}
+	}
 	var decisive *Evidence
 	for _, form := range forms {
 		best := bestOf(form)

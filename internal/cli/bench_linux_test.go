@@ -82,7 +82,7 @@ func bareECDSA(b *testing.B, signatures int) time.Duration {
 	return time.Since(begun)
 }
 
-// BenchmarkVerify runs the whole of "placard verify --json" on 10,000 entries,
+// BenchmarkVerify runs the whole of "placard verify" on 10,000 entries,
 // in turn with bare crypto/ecdsa on as many signatures, and with 1,000 entries.
 func BenchmarkVerify(b *testing.B) {
 	const entries = 10_000
@@ -90,16 +90,19 @@ func BenchmarkVerify(b *testing.B) {
 	for catalog, signatures := range map[string]int{"ai-catalog.json": 2 * entries, "ard.json": entries + 1} {
 		b.Run(catalog, func(b *testing.B) {
 			large, small := largeSite(b, entries, catalog), largeSite(b, entries/10, catalog)
-			var bare, ours, tenth time.Duration
+			var bare, ours, asJSON, tenth time.Duration
 			var peak int64
 			for b.Loop() {
 				bare += bareECDSA(b, signatures)
-				took, memory := placard(b, "verify", large, "--require", "verified", "--json")
+				took, memory := placard(b, "verify", large, "--require", "verified")
 				ours, peak = ours+took, max(peak, memory)
-				took, _ = placard(b, "verify", small, "--require", "verified", "--json")
+				took, memory = placard(b, "verify", large, "--require", "verified", "--json")
+				asJSON, peak = asJSON+took, max(peak, memory)
+				took, _ = placard(b, "verify", small, "--require", "verified")
 				tenth += took
 			}
 			b.ReportMetric(100*bare.Seconds()/ours.Seconds(), "%-of-bare")
+			b.ReportMetric(100*bare.Seconds()/asJSON.Seconds(), "%-of-bare-with-json")
 			b.ReportMetric(ours.Seconds()/float64(b.N), "s/run")
 			b.ReportMetric(float64(peak)/1e6, "peak-MB")
 			b.ReportMetric(ours.Seconds()/tenth.Seconds(), "x-1000-entries")

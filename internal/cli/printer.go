@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf16"
@@ -26,7 +27,7 @@ type printer struct {
 
 func newPrinter(w io.Writer) *printer {
 	file, isFile := w.(*os.File)
-	p := &printer{Writer: bufio.NewWriter(w), isTerminal: isFile && term.IsTerminal(int(file.Fd()))} //nolint:gosec // a descriptor fits an int
+	p := &printer{Writer: bufio.NewWriterSize(w, 64<<10), isTerminal: isFile && term.IsTerminal(int(file.Fd()))} //nolint:gosec // a descriptor fits an int
 	p.hasColour = p.isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return p
 }
@@ -65,7 +66,8 @@ func (p *printer) block(text string) {
 
 // json prints one value. Escaping leaves its meaning unchanged.
 func (p *printer) json(value any) error {
-	err := json.MarshalWrite(escaper{p.Writer}, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	err := json.MarshalWrite(escaper{p.Writer}, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
+		jsontext.AllowDuplicateNames(true), json.Deterministic(true))
 	_ = p.WriteByte('\n')
 	return err
 }
@@ -74,6 +76,10 @@ func (p *printer) json(value any) error {
 type escaper struct{ io.Writer }
 
 func (e escaper) Write(data []byte) (int, error) {
+	// The encoder has dealt with all below a space.
+	if !slices.ContainsFunc(data, func(c byte) bool { return c > '~' }) {
+		return e.Writer.Write(data)
+	}
 	_, err := io.WriteString(e.Writer, escape(string(data), "\n"))
 	return len(data), err
 }
@@ -87,7 +93,7 @@ func escape(text, keep string) string {
 		// The two joiners are part of Persian spelling and of emoji.
 		return r == utf8.RuneError || unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp) && !unicode.Is(unicode.Join_Control, r)
 	}
-	if !strings.ContainsFunc(text, isUnsafe) {
+	if isPrintableASCII(text) {
 		return text
 	}
 	var out strings.Builder
@@ -103,9 +109,18 @@ func escape(text, keep string) string {
 	return out.String()
 }
 
+func isPrintableASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
+}
+
 // clip shortens a stranger's text, so that it cannot wrap and pass for further lines.
 func clip(text string, most int) string {
-	if utf8.RuneCountInString(text) <= most {
+	if len(text) <= most || utf8.RuneCountInString(text) <= most {
 		return text
 	}
 	return fmt.Sprintf("%.*s…", most-1, text)

@@ -38,10 +38,15 @@ func (a *app) verify() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			short := slices.DeleteFunc(slices.Clone(report.Entries), func(e discover.Entry) bool { return e.Status.AtLeast(least) })
+			short := 0
+			for _, e := range report.Entries {
+				if !e.Status.AtLeast(least) {
+					short++
+				}
+			}
 			switch {
-			case len(short) > 0:
-				return exitf(exitShort, "%s short of --require %s", plural(len(short), "entry falls", "entries fall"), require)
+			case short > 0:
+				return exitf(exitShort, "%s short of --require %s", plural(short, "entry falls", "entries fall"), require)
 			case report.Truncated && r.entry == "" && !strings.HasPrefix(args[0], "urn:"):
 				return exitf(exitShort, "a limit left part of the site unread, so not every entry was checked")
 			}

@@ -72,6 +72,8 @@ type Response struct {
 	// Chain is the URL asked for, then each one that a redirect named.
 	Chain  []*url.URL
 	Header http.Header
+	// Size is what the server says that the body holds, within the limit, or 0.
+	Size int64
 	// Body is set only on success. Its errors are of type [*Error].
 	Body io.ReadCloser
 }
@@ -98,6 +100,7 @@ func (c *Client) Get(ctx context.Context, request Request) (*Response, error) {
 		cancel()
 		return response, c.classify(err)
 	}
+	response.Size = min(max(answer.ContentLength, 0), request.Limit)
 	response.Body = &body{ReadCloser: answer.Body, client: c, request: request, left: request.Limit, cancel: cancel}
 	return response, nil
 }

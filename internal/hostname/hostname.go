@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/net/idna"
 	"golang.org/x/net/publicsuffix"
@@ -17,13 +18,22 @@ var profile = idna.New(idna.MapForLookup(), idna.BidiRule(), idna.VerifyDNSLengt
 // Domain returns name in lowercase ASCII with no trailing dot. It refuses an IP
 // address and a name of one label.
 func Domain(name string) (string, error) {
+	if known := last.Load(); known != nil && *known == name {
+		return name, nil
+	}
 	ascii, err := profile.ToASCII(strings.TrimSuffix(name, "."))
 	dot := strings.LastIndexByte(ascii, '.')
 	if err != nil || dot < 0 || strings.Trim(ascii[dot+1:], "0123456789") == "" {
 		return "", fmt.Errorf("%q is not a domain name such as example.com", name)
 	}
+	if ascii == name {
+		last.Store(new(strings.Clone(name)))
+	}
 	return ascii, nil
 }
+
+// last is a name that Domain left unchanged. A catalog repeats one in every entry.
+var last atomic.Pointer[string]
 
 // Of returns the host of u without its port, in the form that Domain gives.
 func Of(u *url.URL) string {

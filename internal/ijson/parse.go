@@ -41,6 +41,9 @@ func (e *SyntaxError) Unwrap() error { return e.Err }
 
 // Text returns data as UTF-8, decoded as its byte order mark says.
 func Text(data []byte) []byte {
+	if len(data) > 0 && data[0] < utf8.RuneSelf {
+		return data // spare a large catalog the copy
+	}
 	// The transformer replaces what it cannot decode, and never fails.
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return text

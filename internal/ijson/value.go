@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"iter"
 	"slices"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -66,7 +65,7 @@ func (v Value) Object() Object {
 	if !v.IsObject() {
 		return nil
 	}
-	object := make(Object, 0, 8)
+	object := make(Object, 0, 24) // on the stack
 	v.children(func(i int, child Value) bool {
 		if i%2 == 0 {
 			object = append(object, Member{Name: child.Text()})
@@ -75,33 +74,7 @@ func (v Value) Object() Object {
 		}
 		return true
 	})
-	return object
-}
-
-type splitter struct {
-	input bytes.Buffer
-	jsontext.Decoder
-}
-
-var splitters = sync.Pool{New: func() any { return new(splitter) }}
-
-// children yields an array's items, or an object's names and values in turn,
-// as slices of v.
-func (v Value) children(yield func(int, Value) bool) {
-	s := splitters.Get().(*splitter)
-	defer splitters.Put(s)
-	s.input = *bytes.NewBuffer(v)
-	s.Reset(&s.input, jsontext.AllowDuplicateNames(true)) // Parse has checked the names
-	if _, err := s.ReadToken(); err != nil {
-		return
-	}
-	for i := 0; s.PeekKind() != ']' && s.PeekKind() != '}'; i++ {
-		child, err := s.ReadValue()
-		end := int(s.InputOffset())
-		if err != nil || !yield(i, v[end-len(child):end:end]) {
-			return
-		}
-	}
+	return append(make(Object, 0, len(object)), object...)
 }
 
 // String returns text as a JSON string.
@@ -168,13 +141,17 @@ func (o Object) WithText(name, text string) Object {
 	return o.With(name, String(text))
 }
 
-// Value returns o as JSON.
-func (o Object) Value() Value {
+func (o Object) size() int {
 	size := 2
 	for _, m := range o {
 		size += len(m.Name) + len(m.Value) + 4
 	}
-	out := append(make([]byte, 0, size), '{')
+	return size
+}
+
+// Value returns o as JSON.
+func (o Object) Value() Value {
+	out := append(make([]byte, 0, o.size()), '{')
 	for i, m := range o {
 		if i > 0 {
 			out = append(out, ',')

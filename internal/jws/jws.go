@@ -1,16 +1,19 @@
 // Package jws makes and checks detached JSON Web Signatures (RFC 7515,
 // appendix F), and reads the documents that list their keys.
 //
-// The cryptography is go-jose's. This package narrows what it accepts.
+// The cryptography is go-jose's and the standard library's. This package narrows what it accepts.
 package jws
 
 import (
 	"crypto"
 	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/sha256"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -39,6 +42,7 @@ type Signature struct {
 	Header ijson.Object
 
 	compact string
+	value   []byte
 }
 
 // Parse reads the compact form, "header..signature". With an error it still
@@ -60,7 +64,7 @@ func Parse(compact string) (Signature, error) {
 	if parts[1] != "" {
 		return s, errors.New("it carries a payload of its own, and must be detached")
 	}
-	if value, ok := decode(parts[2]); !ok || len(value) == 0 {
+	if s.value, ok = decode(parts[2]); !ok || len(s.value) == 0 {
 		return s, errors.New("its value is not base64url")
 	}
 	return s, nil
@@ -102,8 +106,27 @@ func (s Signature) KeyID() string { return s.Header.Text("kid") }
 
 // Verify reports whether key made s over payload.
 func (s Signature) Verify(key crypto.PublicKey, payload []byte) bool {
+	if public, ok := key.(*ecdsa.PublicKey); ok && s.Algorithm() == string(jose.ES256) {
+		return s.verifyES256(public, payload)
+	}
 	parsed, err := jose.ParseDetached(s.compact, payload, algorithms)
 	return err == nil && parsed.DetachedVerify(payload, key) == nil
+}
+
+// verifyES256 hands the usual algorithm straight to crypto/ecdsa (RFC 7518 §3.4).
+// go-jose would parse the header again, and copy a whole catalog three times.
+func (s Signature) verifyES256(key *ecdsa.PublicKey, payload []byte) bool {
+	const half = 32
+	if key.Curve != elliptic.P256() || len(s.value) != 2*half {
+		return false
+	}
+	hash := sha256.New()
+	hash.Write([]byte(s.compact[:strings.IndexByte(s.compact, '.')+1]))
+	var encoded [1024]byte
+	for part := range slices.Chunk(payload, len(encoded)/4*3) {
+		hash.Write(base64.RawURLEncoding.AppendEncode(encoded[:0], part))
+	}
+	return ecdsa.Verify(key, hash.Sum(nil), new(big.Int).SetBytes(s.value[:half]), new(big.Int).SetBytes(s.value[half:]))
 }
 
 // Sign returns a detached ES256 signature with these headers beside "alg".
