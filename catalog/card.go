@@ -35,7 +35,7 @@ type Endpoint struct {
 }
 
 // ParseCard reads a card of either kind, and tells the kind from its members.
-// The error is a [*Finding].
+// The error is a [*Finding]. The card shares memory with data.
 func ParseCard(data []byte) (*Card, error) {
 	value, err := parseJSON(data)
 	if err != nil {

@@ -12,11 +12,13 @@ package catalog
 import (
 	"cmp"
 	"fmt"
+	"runtime"
 	"strconv"
 	"strings"
 
 	"github.com/placard/placard/internal/ijson"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/parallel"
 )
 
 // A Catalog is an ARD manifest or an AI Catalog.
@@ -41,7 +43,8 @@ type Catalog struct {
 
 // Parse reads a catalog, in UTF-8 or any encoding that a byte order mark
 // announces. An object that is one entry is read as a catalog of that entry.
-// The error is a [*Finding] that says what data is instead.
+// The error is a [*Finding] that says what data is instead. The catalog shares
+// memory with data, so do not change data afterwards.
 func Parse(data []byte) (*Catalog, error) {
 	value, err := parseJSON(data)
 	if err != nil {
@@ -68,12 +71,7 @@ func parseCatalog(value ijson.Value, pointer string) (*Catalog, error) {
 		return nil, f
 	}
 	c.raw = value
-	for i, item := range entries.Items() {
-		if c.Truncated = len(c.Entries) == limit.Entries; c.Truncated {
-			break
-		}
-		c.add(item, pointer+"/entries/"+strconv.Itoa(i))
-	}
+	c.addAll(entries)
 	if more := c.dropped - limit.Findings; more > 0 {
 		c.note(Error, "bad-entry", pointer+"/entries", fmt.Sprintf("%d more entries were dropped", more), "")
 	}
@@ -100,12 +98,50 @@ func (c *Catalog) readRoot(root ijson.Object) {
 	}
 }
 
+// addAll reads entries a batch at a time, on every core.
+func (c *Catalog) addAll(entries ijson.Value) {
+	const batchSize, worthSharing = 2048, 64
+	var batch []item
+	flush := func() {
+		parallel.Each(len(batch), min(runtime.GOMAXPROCS(0), 1+len(batch)/worthSharing), func(i int) { batch[i].parse() })
+		for _, it := range batch {
+			c.keep(it)
+		}
+		batch = batch[:0]
+	}
+	for i, value := range entries.Items() {
+		if batch = append(batch, item{value: value, pointer: c.Pointer + "/entries/" + strconv.Itoa(i)}); len(batch) == batchSize {
+			flush()
+		}
+		if c.Truncated {
+			break
+		}
+	}
+	flush()
+}
+
+// An item is an entry, or why it cannot be one.
+type item struct {
+	value                  ijson.Value
+	entry                  *Entry
+	pointer, problem, hint string
+}
+
+func (it *item) parse() { it.entry, it.problem, it.hint = parseEntry(it.value, it.pointer) }
+
 func (c *Catalog) add(value ijson.Value, pointer string) {
-	entry, problem, hint := parseEntry(value, pointer)
-	if entry != nil {
-		c.Entries = append(c.Entries, entry)
+	it := item{value: value, pointer: pointer}
+	it.parse()
+	c.keep(it)
+}
+
+func (c *Catalog) keep(it item) {
+	if len(c.Entries) == limit.Entries {
+		c.Truncated = true
+	} else if it.entry != nil {
+		c.Entries = append(c.Entries, it.entry)
 	} else if c.dropped++; c.dropped <= limit.Findings {
-		c.note(Error, "bad-entry", pointer, "an entry was dropped: "+problem, hint)
+		c.note(Error, "bad-entry", it.pointer, "an entry was dropped: "+it.problem, it.hint)
 	}
 }
 

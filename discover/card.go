@@ -10,7 +10,6 @@ import (
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/ijson"
-	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/trust"
 )
 
@@ -62,13 +61,12 @@ func (g *group) readCard(ctx context.Context, e *Entry, l listing) []catalog.Fin
 		}
 		data, document, pointer = artifact.Bytes(), e.URL, ""
 	}
-	parse := func() (*catalog.Card, error) { return parseCard(data) }
-	if l.entry.Data != nil && len(data) <= limit.Card {
-		parse = l.entry.InlineCard // its JSON has been checked
-	}
-	card, err := parse()
-	if err != nil {
-		return unreadCard(l, kind, causeOf(data, err))
+	card := l.inlineCard
+	if card == nil {
+		var err error
+		if card, err = parseCard(data); err != nil {
+			return unreadCard(l, kind, causeOf(data, err))
+		}
 	}
 	if l.entry.Data == nil && !g.web.hold(len(data)) {
 		g.web.hold(-len(data))

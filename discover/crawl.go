@@ -6,12 +6,11 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/parallel"
 )
 
 // A crawl reads catalogs breadth first, and notes which hosts serve each.
@@ -68,6 +67,9 @@ type listing struct {
 	entry    *catalog.Entry
 	document *document
 	catalogs []*catalog.Catalog
+	// findings and inlineCard are set once the copy is selected.
+	findings   []catalog.Finding
+	inlineCard *catalog.Card
 }
 
 type release struct{ identifier, version string }
@@ -196,7 +198,7 @@ func (c *crawl) walk(d *document, catalogs []*catalog.Catalog, depth int) (next 
 	}
 	var inline []*catalog.Entry
 	for _, entry := range current.Entries {
-		if !c.list(listing{entry, d, catalogs}) {
+		if !c.list(listing{entry: entry, document: d, catalogs: catalogs}) {
 			break
 		}
 		if catalog.KindOf(entry.Type) == catalog.KindCatalog && entry.URL != "" {
@@ -259,16 +261,5 @@ func (c *crawl) inherit(ctx context.Context) {
 	}
 }
 
-// each calls do for 0 to n-1, several at a time.
-func each(n int, do func(i int)) {
-	var next atomic.Int64
-	var workers sync.WaitGroup
-	for range min(n, limit.Parallel) {
-		workers.Go(func() {
-			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
-				do(i)
-			}
-		})
-	}
-	workers.Wait()
-}
+// each calls do for 0 to n-1, as many at a time as may fetch.
+func each(n int, do func(i int)) { parallel.Each(n, limit.Parallel, do) }

@@ -51,6 +51,15 @@ func (g *group) nearness(ctx context.Context, d *document, publisher string) int
 	return elsewhere
 }
 
+func (g *group) prepare() {
+	for i, l := range g.copies {
+		g.copies[i].findings = l.entry.Findings()
+		if data := l.entry.Data; g.options.ReadCards && data != nil && len(data) <= limit.Card && isCard(catalog.KindOf(l.entry.Type)) {
+			g.copies[i].inlineCard, _ = l.entry.InlineCard() // readCard says what is wrong
+		}
+	}
+}
+
 // judge gives one verdict for each version in the documents nearest the publisher.
 func (g *group) judge(ctx context.Context) {
 	publisher, nearest := catalog.Publisher(g.copies[0].entry.Identifier), elsewhere
@@ -150,7 +159,7 @@ func (g *group) review(copies []listing, shown listing) {
 	}
 	for i, l := range copies {
 		address := g.urlOf(l)
-		for _, f := range l.entry.Findings() {
+		for _, f := range l.findings {
 			// A preview's own origin counts as its domain.
 			if f.Document = l.document.URL; isNew(f.Code) && (f.Code != "insecure-url" || !strings.HasPrefix(address, "https://")) {
 				g.findings = append(g.findings, f)

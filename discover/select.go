@@ -2,17 +2,30 @@ package discover
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/parallel"
 )
 
 // report judges the entries that selector names, or all of them.
 func (c *crawl) report(ctx context.Context, selector string) *Report {
 	report := &Report{Documents: []Document{}, Entries: []Entry{}, Tried: append([]Attempt{}, c.tried...)}
 	groups := c.groups(selector)
-	each(len(groups), func(i int) { groups[i].judge(ctx) })
+	// Every verdict waits for the root signature. If the first needs no artifact
+	// fetched, it checks that signature while the other cores read their entries.
+	ahead := 0
+	if len(groups) > 0 && !slices.ContainsFunc(groups[0].copies, func(l listing) bool { return l.entry.Data == nil }) {
+		ahead = 1
+	}
+	parallel.Each(len(groups), runtime.GOMAXPROCS(0), func(i int) {
+		if groups[i].prepare(); i < ahead {
+			groups[i].judge(ctx)
+		}
+	})
+	each(len(groups)-ahead, func(i int) { groups[ahead+i].judge(ctx) })
 	report.Entries = slices.Grow(report.Entries, len(groups))
 	for _, g := range groups {
 		report.Entries = append(report.Entries, g.entries...)
@@ -70,6 +83,9 @@ func (c *crawl) groups(selector string) []*group {
 
 // groupBy keeps the order in which each key first appears.
 func groupBy(listings []listing, key func(listing) string) [][]listing {
+	if len(listings) == 1 {
+		return [][]listing{listings}
+	}
 	var groups [][]listing
 	index := map[string]int{}
 	for _, l := range listings {

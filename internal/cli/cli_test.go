@@ -86,6 +86,30 @@ func TestAStrangersTextStaysText(t *testing.T) {
 	}
 }
 
+func TestALargeReportKeepsItsOrder(t *testing.T) {
+	w := sitetest.NewWeb(t)
+	var entries []sitetest.J
+	for i := range 1500 {
+		entries = append(entries, sitetest.J{"identifier": strconv.Itoa(i), "data": i})
+	}
+	w.Put("https://example.com/.well-known/ard.json", sitetest.Catalog(entries...))
+	_, plain, _ := run(t, "discover", "example.com", "--map", "*="+w.URL)
+	_, text, _ := run(t, "discover", "example.com", "--map", "*="+w.URL, "--json")
+	var report struct {
+		Entries  []struct{ Identifier string }
+		Findings []any
+	}
+	lines := strings.Split(plain, "\n")[1:]
+	if err := json.Unmarshal([]byte(text), &report); err != nil || len(report.Entries) != len(entries) || len(report.Findings) == 0 {
+		t.Fatalf("got %d entries, %v", len(report.Entries), err)
+	}
+	for i, e := range report.Entries {
+		if want := strconv.Itoa(i); e.Identifier != want || strings.Fields(lines[i])[1] != want {
+			t.Fatalf("entry %d is %s, and its line %q", i, e.Identifier, lines[i])
+		}
+	}
+}
+
 // serving runs placard serve until the returned function is called.
 func serving(t *testing.T, source string) (url string, stop func()) {
 	t.Helper()

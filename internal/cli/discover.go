@@ -49,7 +49,7 @@ func (r *reading) addTo(cmd *cobra.Command) {
 }
 
 // read finds a target, and prints the report. detail, if set, prints more under each entry.
-func (a *app) read(ctx context.Context, r *reading, target string, detail func(discover.Entry)) (*discover.Report, error) {
+func (a *app) read(ctx context.Context, r *reading, target string, detail func(*printer, discover.Entry)) (*discover.Report, error) {
 	options, err := r.options()
 	if err != nil {
 		return nil, err
@@ -62,7 +62,7 @@ func (a *app) read(ctx context.Context, r *reading, target string, detail func(d
 	case err != nil:
 		return nil, err
 	case r.asJSON:
-		return report, a.out.json(report)
+		return report, a.printJSONReport(*report)
 	}
 	a.printReport(report, options, detail)
 	return report, nil

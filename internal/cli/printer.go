@@ -2,9 +2,11 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"unicode"
@@ -14,6 +16,8 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
+
+	"github.com/placard/placard/internal/parallel"
 )
 
 // A printer is the only way to the terminal. It escapes whatever could move the
@@ -57,6 +61,25 @@ func (p *printer) labelled(c colour, label, format string, args ...any) {
 	_, _ = p.WriteString(label + strings.TrimRight(escape(fmt.Sprintf(format, args...), ""), " ") + "\n")
 }
 
+// each prints n items in order, and formats them on every core.
+func (p *printer) each(n int, format func(out *printer, i int)) {
+	const perPage = 256
+	pages := make([]bytes.Buffer, runtime.GOMAXPROCS(0))
+	for first := 0; first < n; first += perPage * len(pages) {
+		parallel.Each(len(pages), len(pages), func(page int) {
+			out := &printer{Writer: bufio.NewWriter(&pages[page]), hasColour: p.hasColour}
+			for i := first + page*perPage; i < min(n, first+(page+1)*perPage); i++ {
+				format(out, i)
+			}
+			_ = out.Flush() // it writes to memory
+		})
+		for i := range pages {
+			_, _ = pages[i].WriteTo(p) // the error is kept for the last flush
+			pages[i].Reset()
+		}
+	}
+}
+
 // block prints text whose line breaks are our own.
 func (p *printer) block(text string) {
 	for line := range strings.Lines(text) {
@@ -64,10 +87,11 @@ func (p *printer) block(text string) {
 	}
 }
 
+var jsonStyle = json.JoinOptions(jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))
+
 // json prints one value. Escaping leaves its meaning unchanged.
 func (p *printer) json(value any) error {
-	err := json.MarshalWrite(escaper{p.Writer}, value, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true),
-		jsontext.AllowDuplicateNames(true), json.Deterministic(true))
+	err := json.MarshalWrite(escaper{p.Writer}, value, jsonStyle)
 	_ = p.WriteByte('\n')
 	return err
 }

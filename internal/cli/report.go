@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
@@ -19,7 +24,7 @@ var colours = map[string]colour{
 	string(catalog.Error): red, string(catalog.Warning): yellow, string(catalog.Info): dim,
 }
 
-func (a *app) printReport(report *discover.Report, options discover.Options, detail func(discover.Entry)) {
+func (a *app) printReport(report *discover.Report, options discover.Options, detail func(*printer, discover.Entry)) {
 	if report.Preview != "" {
 		a.out.labelled(yellow, "Preview", " of %s: this says nothing about the live site.", report.Preview)
 	}
@@ -33,12 +38,13 @@ func (a *app) printReport(report *discover.Report, options discover.Options, det
 	for _, e := range report.Entries {
 		statusWidth, nameWidth = max(statusWidth, len(e.Status)), max(nameWidth, min(len(e.Identifier), 60))
 	}
-	for _, e := range report.Entries {
-		a.out.labelled(colours[string(e.Status)], fmt.Sprintf("%-*s", statusWidth, e.Status), "  %-*s  %s", nameWidth, clip(e.Identifier, 200), summarize(e))
+	a.out.each(len(report.Entries), func(out *printer, i int) {
+		e := report.Entries[i]
+		out.labelled(colours[string(e.Status)], fmt.Sprintf("%-*s", statusWidth, e.Status), "  %-*s  %s", nameWidth, clip(e.Identifier, 200), summarize(e))
 		if detail != nil {
-			detail(e)
+			detail(out, e)
 		}
-	}
+	})
 	for _, d := range report.Documents {
 		if s := d.HostSignature; s != nil && detail != nil {
 			a.out.line("The \"host\" member of %s has a signature in the name of %s, which covers no entry: %s.", d.URL, s.Signer, outcomeOf(*s))
@@ -54,6 +60,30 @@ func (a *app) printReport(report *discover.Report, options discover.Options, det
 			a.log.line("  %s: %s", clip(t.URL, 200), clip(t.Message, 300))
 		}
 	}
+}
+
+// printJSONReport gives each entry of a large report one line, which is quick to write and to grep.
+func (a *app) printJSONReport(report discover.Report) error {
+	entries := report.Entries
+	if len(entries) <= 100 {
+		return a.out.json(report)
+	}
+	report.Entries = nil
+	frame, err := json.Marshal(report, jsonStyle)
+	if err != nil {
+		return err
+	}
+	head, tail, _ := bytes.Cut(frame, []byte("\n  \"entries\": ["))
+	errs := make([]error, len(entries))
+	_, _ = fmt.Fprintf(escaper{a.out}, "%s\n  \"entries\": [\n", head)
+	a.out.each(len(entries), func(out *printer, i int) {
+		errs[i] = json.MarshalWrite(escaper{out}, &entries[i], jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true))
+		if i < len(entries)-1 {
+			_, _ = out.WriteString(",\n")
+		}
+	})
+	_, _ = fmt.Fprintf(escaper{a.out}, "\n  %s\n", tail)
+	return errors.Join(errs...)
 }
 
 func isRefused(a discover.Attempt) bool { return a.Refused }

@@ -31,7 +31,7 @@ func (a *app) verify() *cobra.Command {
 			if !ok {
 				return fmt.Errorf("--require is verified, identity or none, not %q", require)
 			}
-			report, err := a.read(cmd.Context(), &r, args[0], a.printEvidence)
+			report, err := a.read(cmd.Context(), &r, args[0], printEvidence)
 			if err == nil {
 				err = whatWasFound(report, r.entry)
 			}
@@ -58,10 +58,10 @@ func (a *app) verify() *cobra.Command {
 	return cmd
 }
 
-func (a *app) printEvidence(e discover.Entry) {
+func printEvidence(out *printer, e discover.Entry) {
 	row := func(label, text string) {
 		if text != "" {
-			a.out.labelled(dim, fmt.Sprintf("  %-13s", label), "%s", clip(text, 600))
+			out.labelled(dim, fmt.Sprintf("  %-13s", label), "%s", clip(text, 600))
 		}
 	}
 	// One key usually makes several signatures.

@@ -16,6 +16,7 @@ import (
 	"math/big"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/go-jose/go-jose/v4"
 	"github.com/go-jose/go-jose/v4/cryptosigner"
@@ -52,15 +53,12 @@ func Parse(compact string) (Signature, error) {
 	if len(parts) != 3 {
 		return Signature{}, errors.New("it is not a compact JWS")
 	}
-	text, ok := decode(parts[0])
-	header, err := ijson.Parse(text)
-	if !ok || err != nil || !header.IsObject() {
-		return Signature{}, errors.New("its header is not a JSON object in base64url, with each name once")
-	}
-	s := Signature{Header: header.Object(), compact: compact}
-	if err := s.checkHeader(); err != nil {
+	header, err := parseHeader(parts[0])
+	s := Signature{Header: header, compact: compact}
+	if err != nil {
 		return s, err
 	}
+	var ok bool
 	if parts[1] != "" {
 		return s, errors.New("it carries a payload of its own, and must be detached")
 	}
@@ -68,6 +66,32 @@ func Parse(compact string) (Signature, error) {
 		return s, errors.New("its value is not base64url")
 	}
 	return s, nil
+}
+
+// recent holds acceptable headers, since a catalog repeats two or three. A new
+// one takes the slot that its length gives.
+var recent [8]atomic.Pointer[knownHeader]
+
+type knownHeader struct {
+	encoded string
+	members ijson.Object
+}
+
+func parseHeader(encoded string) (ijson.Object, error) {
+	slot := &recent[len(encoded)%len(recent)]
+	if known := slot.Load(); known != nil && known.encoded == encoded {
+		return known.members, nil
+	}
+	text, ok := decode(encoded)
+	value, err := ijson.Parse(text)
+	if !ok || err != nil || !value.IsObject() {
+		return nil, errors.New("its header is not a JSON object in base64url, with each name once")
+	}
+	members := value.Object()
+	if err = (Signature{Header: members}).checkHeader(); err == nil {
+		slot.Store(&knownHeader{strings.Clone(encoded), members})
+	}
+	return members, err
 }
 
 // decode accepts only the one spelling of each value.
