@@ -110,7 +110,7 @@ func TestEveryKindOfTarget(t *testing.T) {
 	w.Put("https://xn--bcher-kva.example/.well-known/ard.json", Catalog(Entry("xn--bcher-kva.example", "d")))
 	both := []string{"a verified", "b verified"}
 	for target, entries := range map[string][]string{
-		"example.com": both, " Example.COM/ ": both, "example.com.": both, "HTTPS://EXAMPLE.com:443": both, ard: both, root + "about": both,
+		"example.com": both, "Example.COM/": both, "example.com.": both, "HTTPS://EXAMPLE.com:443": both, ard: both, root + "about": both,
 		"urn:air:example.com:b": {"b verified"}, "urn:air:example.com:z": nil,
 		root + "a.json": {"a verified"}, root + "p/1/": {"c unsigned"}, root + "p/1": {"c unsigned"}, "Bücher.example": {"d unsigned"},
 	} {

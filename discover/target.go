@@ -65,10 +65,10 @@ func parsePath(text string) (*target, error) {
 	_, notDomain := hostname.Domain(host)
 	isHost := notDomain == nil && !strings.HasSuffix(host, ".json") || hostname.IsLoopback(host)
 	info, err := os.Stat(text)
-	switch {
-	case err != nil && (isHost || first == text && !strings.HasSuffix(host, ".json")):
+	switch isThere := err == nil; {
+	case !isThere && (isHost || first == text && !strings.HasSuffix(host, ".json")):
 		return nil, nil
-	case err != nil || !info.IsDir():
+	case !isThere || !info.IsDir():
 		return &target{file: text}, nil
 	case isHost && first == strings.TrimSuffix(text, "/"):
 		// A folder left lying about must not pass for the live site.

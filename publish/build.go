@@ -90,12 +90,10 @@ func (b *builder) build(state *keyring.State) error {
 }
 
 // add publishes a file, unless its path is taken.
-func (b *builder) add(path, mediaType string, body []byte) bool {
-	isFree := b.claim(path)
-	if isFree {
+func (b *builder) add(path, mediaType string, body []byte) {
+	if b.claim(path) {
 		b.site.Files = append(b.site.Files, File{Path: path, Type: mediaType, Body: body})
 	}
-	return isFree
 }
 
 func (b *builder) claim(path string) bool {

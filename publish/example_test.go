@@ -1,6 +1,7 @@
 package publish_test
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"net/http"
@@ -25,7 +26,7 @@ func ExampleProject_Handler() {
 
 	for _, path := range []string{"/.well-known/ard.json", "/mcp/server-card", "/mcp"} {
 		answer := httptest.NewRecorder()
-		handler.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, path, nil))
+		handler.ServeHTTP(answer, httptest.NewRequestWithContext(context.Background(), http.MethodGet, path, nil))
 		fmt.Printf("%s %d %q\n", path, answer.Code, answer.Header().Get("Content-Type"))
 	}
 	// Output:

@@ -36,7 +36,7 @@ func (g *Gap) compare(served, signed ijson.Value, path []string, isPruned bool) 
 			covered[member.Name] = member.Value
 		}
 		for _, member := range served.Object() {
-			if at := append(path, member.Name); covered[member.Name] != nil {
+			if at := append(slices.Clip(path), member.Name); covered[member.Name] != nil {
 				g.compare(member.Value, covered[member.Name], at, isPruned)
 			} else if !isEmpty(member.Value) || speaksByPresence(at) {
 				g.add(at)
@@ -49,7 +49,7 @@ func (g *Gap) compare(served, signed ijson.Value, path []string, isPruned bool) 
 	}
 	for i, item := range served.Items() {
 		// Pruning drops items, which moves the later ones up.
-		if at := append(path, strconv.Itoa(i)); len(covered) == 0 || isPruned && isEmpty(prune(item)) {
+		if at := append(slices.Clip(path), strconv.Itoa(i)); len(covered) == 0 || isPruned && isEmpty(prune(item)) {
 			g.add(at)
 		} else {
 			g.compare(item, covered[0], at, isPruned)

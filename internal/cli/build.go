@@ -64,7 +64,7 @@ func (a *app) build() *cobra.Command {
 			return err
 		},
 	}
-	b.source.addTo(cmd)
+	b.addTo(cmd)
 	cmd.Flags().StringVarP(&b.out, "out", "o", "public", "the `DIR` that the site's root is deployed from")
 	cmd.Flags().StringVar(&b.host, "host", "", "add what a `HOST` needs, here and in later builds: "+strings.Join(hosting.Names, ", ")+" or none")
 	cmd.Flags().BoolVar(&b.check, "check", false, "write nothing, and exit 1 if a build would change anything; needs no private key")

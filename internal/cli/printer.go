@@ -31,7 +31,7 @@ type printer struct {
 
 func newPrinter(w io.Writer) *printer {
 	file, isFile := w.(*os.File)
-	p := &printer{Writer: bufio.NewWriterSize(w, 64<<10), isTerminal: isFile && term.IsTerminal(int(file.Fd()))} //nolint:gosec // a descriptor fits an int
+	p := &printer{Writer: bufio.NewWriterSize(w, 64<<10), isTerminal: isFile && term.IsTerminal(int(file.Fd()))}
 	p.hasColour = p.isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return p
 }

@@ -24,7 +24,7 @@ func TestEachMistakeHasItsLineAndFix(t *testing.T) {
 		"domain: a.test\nname: \xe9e": `f:2: .* save the file as UTF-8`,
 		"Domain: a.test":              `f:1: unknown key "Domain"; did you mean "domain"\?`,
 
-		head + "- name: a\n  descripton: x":                `f:4: unknown key "descripton"; did you mean "description"\?`,
+		head + "- name: a\n  descirption_: x":              `f:4: unknown key "descirption_"; did you mean "description"\?`,
 		head + "- name: a\n  representative_queries: []":   `f:4: .* did you mean "queries"\?`,
 		head + "- name: a\n  zzz: 1":                       `f:4: unknown key "zzz"; check its indentation, or use one of: name, `,
 		head + "- name: a\n\tmcp: /mcp":                    `f:4: .* spaces, not tabs`,

@@ -106,12 +106,15 @@ func (p *Plan) remove(root *os.Root, name string) error {
 	if err := root.Remove(name); err != nil {
 		return err
 	}
-	for folder := path.Dir(name); folder != "."; folder = path.Dir(folder) {
-		if info, err := root.Lstat(folder); err != nil || !info.IsDir() || root.Remove(folder) != nil {
-			break
-		}
+	for folder := path.Dir(name); folder != "." && removeIfEmpty(root, folder); {
+		folder = path.Dir(folder)
 	}
 	return nil
+}
+
+func removeIfEmpty(root *os.Root, folder string) bool {
+	info, err := root.Lstat(folder)
+	return err == nil && info.IsDir() && root.Remove(folder) == nil
 }
 
 // removeStages also clears up after a build that was killed.

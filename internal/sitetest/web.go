@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -21,9 +22,9 @@ type J map[string]any
 func (j J) With(pairs ...any) J {
 	out := J{}
 	maps.Copy(out, j)
-	for i := 0; i < len(pairs); i += 2 {
-		name := pairs[i].(string)
-		if out[name] = pairs[i+1]; pairs[i+1] == nil {
+	for pair := range slices.Chunk(pairs, 2) {
+		name := pair[0].(string)
+		if out[name] = pair[1]; pair[1] == nil {
 			delete(out, name)
 		}
 	}

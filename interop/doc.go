@@ -1,0 +1,9 @@
+// Package interop tests Placard against what others wrote. Its tests need more
+// than Go, so each is behind a build tag, and fails if what it needs is missing.
+//
+//   - shared: official schemas, public vectors, real publishers' files and
+//     signed sites with known verdicts, in the folder that PLACARD_SHARED names.
+//   - interop: the programs in js/ and python/, and the A2A Go SDK.
+//
+// .ci/run installs what they need, and runs both.
+package interop
