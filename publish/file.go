@@ -1,7 +1,6 @@
 package publish
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -68,5 +67,7 @@ func withSlashes(name string) string { return strings.ReplaceAll(name, `\`, "/")
 
 // plainText gives a text the same bytes, and so the same digest, however it was saved.
 func plainText(data []byte) []byte {
-	return bytes.ReplaceAll(ijson.Text(data), []byte("\r\n"), []byte("\n"))
+	return []byte(lineEndings.Replace(string(ijson.Text(data))))
 }
+
+var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")

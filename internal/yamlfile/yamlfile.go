@@ -87,6 +87,12 @@ func syntaxError(file string, text []byte, err error) error {
 	case cause.ContextMark.Line > 0 && isOpenEnded(cause.ContextMsg):
 		line = cause.ContextMark.Line
 	}
+	switch at := bytes.Split(text, []byte("\n"))[min(line-1, bytes.Count(text, []byte("\n")))]; {
+	case bytes.HasPrefix(at, []byte("```")):
+		return Place{file: file, line: line}.Errorf("", "the YAML is wrapped in a Markdown code fence; remove the fence lines")
+	case bytes.Contains(text, []byte(":\u00a0")) || bytes.Contains(text, []byte("\n\u00a0")):
+		return Place{file: file, line: line}.Errorf("", "broken YAML (%s); the file has no-break spaces after colons or as indentation, so retype them as plain ones", cause.Message)
+	}
 	for _, f := range fixes {
 		if strings.Contains(cause.Message, f.message) {
 			return Place{file: file, line: line}.Errorf("", "broken YAML (%s); %s", cause.Message, f.fix)
