@@ -32,6 +32,8 @@ type Endpoint struct {
 	URL string `json:"url"`
 	// Headers names the request headers that the card describes.
 	Headers []string `json:"headers,omitempty"`
+
+	source ijson.Value
 }
 
 // ParseCard reads a card of either kind, and tells the kind from its members.
@@ -87,13 +89,13 @@ func (c *Card) JSON() []byte { return c.raw }
 func (c *Card) readAgent(object ijson.Object) {
 	c.Kind = KindA2A
 	for _, item := range object.Get("supportedInterfaces").Items() {
-		c.addEndpoint(item.Object(), "")
+		c.addEndpoint(item, "")
 	}
 	// A 0.3 card's own address; a card with both shapes is read as 1.0.
 	if len(c.Endpoints) == 0 {
-		c.addEndpoint(object, cmp.Or(object.Text("preferredTransport"), "JSONRPC"))
+		c.addEndpoint(c.raw, cmp.Or(object.Text("preferredTransport"), "JSONRPC"))
 		for _, item := range object.Get("additionalInterfaces").Items() {
-			c.addEndpoint(item.Object(), "")
+			c.addEndpoint(item, "")
 		}
 	}
 	c.Capabilities = names(object.Get("skills"))
@@ -110,23 +112,24 @@ func (c *Card) readServer(object ijson.Object) {
 	c.Capabilities = names(object.Get("tools"))
 
 	for _, item := range object.Get("remotes").Items() {
-		c.addEndpoint(item.Object(), "")
+		c.addEndpoint(item, "")
 	}
 	if len(c.Endpoints) > 0 {
 		return
 	}
 	transport := object.Get("transport").Object()
-	c.addEndpoint(transport, "")
-	c.addEndpoint(object.Get("server").Object(), "")
-	c.addEndpoint(object.Without("type"), transport.Text("type"))
+	c.addEndpoint(object.Get("transport"), "")
+	c.addEndpoint(object.Get("server"), "")
+	c.addEndpoint(object.Without("type").Value(), transport.Text("type"))
 	for _, member := range []string{"transports", "endpoints"} {
 		for _, item := range object.Get(member).Items() {
-			c.addEndpoint(item.Object(), "")
+			c.addEndpoint(item, "")
 		}
 	}
 }
 
-func (c *Card) addEndpoint(object ijson.Object, transport string) {
+func (c *Card) addEndpoint(source ijson.Value, transport string) {
+	object := source.Object()
 	const most = 64 // bounds the search for repeats; real cards have two or three
 	endpoint := Endpoint{
 		Transport: cmp.Or(transport, object.Text("protocolBinding"), object.Text("transport"), object.Text("type")),
@@ -137,6 +140,7 @@ func (c *Card) addEndpoint(object ijson.Object, transport string) {
 		return e.URL == endpoint.URL && e.Transport == endpoint.Transport
 	})
 	if endpoint.URL != "" && !repeated && len(c.Endpoints) < most {
+		endpoint.source = source
 		c.Endpoints = append(c.Endpoints, endpoint)
 	}
 }

@@ -73,16 +73,28 @@ func TestEntryFindings(t *testing.T) {
 	}
 }
 
+func describe(card J) string {
+	c, err := catalog.ParseCard(Bytes(card))
+	if err != nil {
+		return err.Error()
+	}
+	text := fmt.Sprint(c.Kind, " ", c.Name)
+	for _, r := range c.Remotes() {
+		text += fmt.Sprintf(" %s=%s", r.Transport, r.URL)
+	}
+	return text
+}
+
 func TestCardsOfEveryGeneration(t *testing.T) {
 	for want, card := range map[string]J{
-		"mcp com.example/tides [{streamable-http u []}]": ServerCard("u"),
-		"mcp old [{sse u []}]":                           {"serverInfo": J{"name": "old"}, "transport": J{"type": "sse", "endpoint": "u"}},
-		"mcp adhoc [{http u []}]":                        {"name": "adhoc", "transport": "http", "url": "u", "tools": []string{"t"}},
-		"a2a Harbour pilot [{JSONRPC u []}]":             AgentCard("u").With("url", "older"),
-		"a2a old [{JSONRPC u []} {GRPC v []}]":           {"name": "old", "url": "u", "skills": []J{}, "additionalInterfaces": []J{{"url": "v", "transport": "GRPC"}}},
+		"mcp com.example/tides streamable-http=u": ServerCard("u"),
+		"mcp old sse=u":               {"serverInfo": J{"name": "old"}, "transport": J{"type": "sse", "endpoint": "u"}},
+		"mcp adhoc =u":                {"name": "adhoc", "transport": "http", "url": "u", "tools": []string{"t"}},
+		"a2a Harbour pilot JSONRPC=u": AgentCard("u").With("url", "older"),
+		"a2a old JSONRPC=u GRPC=v":    {"name": "old", "url": "u", "skills": []J{}, "additionalInterfaces": []J{{"url": "v", "transport": "GRPC"}}},
 	} {
-		if c, err := catalog.ParseCard(Bytes(card)); err != nil || fmt.Sprint(c.Kind, " ", c.Name, " ", c.Endpoints) != want {
-			t.Errorf("got %+v, %v; want %s", c, err, want)
+		if got := describe(card); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 	for _, other := range []J{Catalog(), {"name": "a package", "version": "1"}} {
@@ -137,7 +149,7 @@ func FuzzParseCard(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if c, err := catalog.ParseCard(data); err != nil {
 			checkRefusal(t, err)
-		} else if c.Findings(); c.Kind != catalog.KindMCP && c.Kind != catalog.KindA2A || !json.Valid(c.JSON()) {
+		} else if c.Findings(); len(c.Remotes()) != len(c.Endpoints) || c.Kind != catalog.KindMCP && c.Kind != catalog.KindA2A || !json.Valid(c.JSON()) {
 			t.Fatalf("got %+v", c)
 		}
 	})

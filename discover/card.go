@@ -34,6 +34,7 @@ func (c *crawl) judgeCard(ctx context.Context, d *document) Entry {
 	}
 	e.Verdict = c.verifier.Card(ctx, signed, d.host())
 	e.ServedByPublisher = slices.Contains(d.servers, d.host()) || e.Status.AtLeast(trust.Identity)
+	c.describeSigner(ctx, &e, []string{d.host()})
 	return e
 }
 
@@ -50,7 +51,7 @@ func oneResult(entries []Entry) Entry {
 func (g *group) readCard(ctx context.Context, e *Entry, l listing) []catalog.Finding {
 	kind := catalog.KindOf(l.entry.Type)
 	_, isFetched := g.artifacts[artifactKey{e.URL, kind}]
-	if !isCard(kind) || !isFetched && !g.options.ReadCards {
+	if !isCard(kind) || !isFetched && l.entry.Data == nil && (!g.options.ReadCards || e.Status == trust.Failed) {
 		return nil
 	}
 	data, document, pointer := l.entry.Data, l.document.URL, l.entry.Pointer+"/data"

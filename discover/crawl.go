@@ -25,7 +25,8 @@ type crawl struct {
 	// cards were found with no catalog, or were named directly.
 	cards []*document
 	// about, if set, keeps only the entries whose url is one of these.
-	about []string
+	about     []string
+	aboutHost string
 
 	notes
 	tried     []Attempt
@@ -82,6 +83,7 @@ type lead struct {
 	servers []string
 	parent  *document
 	depth   int
+	isCard  bool
 }
 
 // isGuess reports that nobody said that a catalog is there.

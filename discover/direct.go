@@ -16,6 +16,7 @@ import (
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/trust"
 )
 
 // readURL reads a catalog, a card, a page or an artifact that was named directly.
@@ -27,7 +28,7 @@ func (r *run) readURL(ctx context.Context, u *url.URL) *crawl {
 		if errors.Is(a.err, fs.ErrNotExist) && !isJSON {
 			c = r.crawlPath(ctx, u, []string{strings.TrimSuffix(u.Path, "/")})
 		}
-		if len(c.documents) == 0 {
+		if c.findServers(ctx); len(c.documents) == 0 {
 			c.fail(l, a, a.err)
 		}
 		return c
@@ -39,6 +40,12 @@ func (r *run) readURL(ctx context.Context, u *url.URL) *crawl {
 		}
 		c.addCard(a, card, ViaTarget)
 		return c
+	}
+	// What is there may have taken the place of something that was signed.
+	if !slices.Contains(catalogPaths, a.URL().Path) {
+		if listed := r.findListing(ctx, a); listed != nil && listed.hasFailed(ctx) {
+			return r.findListing(ctx, a)
+		}
 	}
 	if leads := c.take(l, a); len(c.documents) > 0 {
 		c.asked[u.String()] = true
@@ -53,6 +60,11 @@ func (r *run) readURL(ctx context.Context, u *url.URL) *crawl {
 		return listed
 	}
 	return c
+}
+
+// hasFailed uses the crawl up.
+func (c *crawl) hasFailed(ctx context.Context) bool {
+	return slices.ContainsFunc(c.report(ctx, "").Entries, func(e Entry) bool { return e.Status == trust.Failed })
 }
 
 func parseCard(data []byte) (*catalog.Card, error) {
@@ -118,7 +130,7 @@ func (r *run) crawlPath(ctx context.Context, origin *url.URL, folders []string) 
 func (r *run) findListing(ctx context.Context, a *answer) *crawl {
 	u, about := a.URL(), texts(a.Chain)
 	lists := func(c *crawl) bool {
-		c.about = about
+		c.about, c.aboutHost = about, hostname.Of(u)
 		return slices.ContainsFunc(c.listings, c.isAbout)
 	}
 	if c := r.crawlPath(ctx, u, foldersOf(u.Path)); lists(c) {
@@ -137,7 +149,13 @@ func (r *run) findListing(ctx context.Context, a *answer) *crawl {
 	return nil
 }
 
-func (c *crawl) isAbout(l listing) bool { return slices.Contains(c.about, c.urlOf(l)) }
+// isAbout takes no stranger's word on what lies at a URL.
+func (c *crawl) isAbout(l listing) bool {
+	isNear := func(host string) bool {
+		return host == c.aboutHost || hostname.IsSubdomain(c.aboutHost, host) || hostname.AreTwins(c.aboutHost, host)
+	}
+	return slices.Contains(c.about, c.urlOf(l)) && (isNear(l.document.host()) || slices.ContainsFunc(l.document.servers, isNear))
+}
 
 // urlOf returns an entry's url made absolute, or as it stands if it is no URL.
 func (c *crawl) urlOf(l listing) string {

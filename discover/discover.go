@@ -11,8 +11,10 @@ import (
 	"crypto/x509"
 	"net/netip"
 	"slices"
+	"sync"
 	"time"
 
+	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/trust"
 )
 
@@ -22,8 +24,12 @@ type Options struct {
 	// No other entry's artifact or keys are fetched.
 	Entry string
 	// ReadCards fetches each entry's card even where no signature needs it.
-	// An entry's url may be a live endpoint, which then gets a GET request.
+	// An entry's url may be a live endpoint, which then gets a GET request,
+	// unless the entry has failed.
 	ReadCards bool
+	// ListKeys fills in [Entry.Keys]. The target's keys are then fetched beside
+	// its catalogs, whether or not a signature needs them.
+	ListKeys bool
 	// At is the time to judge signatures at. Zero means now.
 	At time.Time
 
@@ -62,22 +68,41 @@ func Find(ctx context.Context, target string, options Options) (*Report, error) 
 
 	r := &run{target: t, options: options, web: &web{client: client}}
 	r.verifier = &trust.Verifier{FetchKeys: r.web.keys, AreOneHost: r.web.areOneHost, At: options.At}
+	if domain, err := hostname.Domain(t.host()); err == nil && options.ListKeys {
+		var early sync.WaitGroup
+		defer early.Wait()
+		early.Go(func() { r.verifier.Keys(ctx, domain) })
+	}
 	report := r.read(ctx)
 	if slices.ContainsFunc(report.Entries, mayBeMidDeploy) {
 		r.web = &web{client: client, fresh: true}
-		if again := r.read(ctx); len(again.Entries) > 0 {
+		if again := r.read(ctx); settles(again, report) {
 			report = again
 		}
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	report.client = client
 	report.Target, report.Preview, report.Mapped = target, t.preview, len(options.Map) > 0
 	report.Findings = append(report.Findings, t.findings...)
 	return report, nil
 }
 
 func mayBeMidDeploy(e Entry) bool { return e.Code == trust.CodeDigestMismatch && e.URL != "" }
+
+// settles reports whether a second reading has seen all that the first one found
+// at fault. A host that merely stops answering must not clear a mismatch.
+func settles(again, first *Report) bool {
+	reread, unhashed := map[string]bool{}, map[string]bool{}
+	for _, d := range again.Documents {
+		reread[d.URL] = true
+	}
+	for _, e := range again.Entries {
+		unhashed[e.Identifier] = unhashed[e.Identifier] || e.Status != trust.Failed && !slices.Contains(e.Covers, trust.PartArtifact)
+	}
+	return !slices.ContainsFunc(first.Entries, func(e Entry) bool { return mayBeMidDeploy(e) && (!reread[e.Document] || unhashed[e.Identifier]) })
+}
 
 // A run is the reading of one target.
 type run struct {

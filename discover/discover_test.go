@@ -111,7 +111,7 @@ func TestEveryKindOfTarget(t *testing.T) {
 	both := []string{"a verified", "b verified"}
 	for target, entries := range map[string][]string{
 		"example.com": both, "Example.COM/": both, "example.com.": both, "HTTPS://EXAMPLE.com:443": both, ard: both, root + "about": both,
-		"urn:air:example.com:b": {"b verified"}, "urn:air:example.com:z": nil,
+		"urn:air:example.com:b": {"b verified"}, "urn:air:example.com:z": nil, "urn:air:Example.COM:b": {"b verified"},
 		root + "a.json": {"a verified"}, root + "p/1/": {"c unsigned"}, root + "p/1": {"c unsigned"}, "Bücher.example": {"d unsigned"},
 	} {
 		t.Run(target, func(t *testing.T) { want(t, find(t, w, target), entries...) })
@@ -270,6 +270,33 @@ func TestADeployUnderWayIsReadAgain(t *testing.T) {
 		_, _ = rw.Write(Bytes(Catalog(key.S4(Entry(home, "a").With("digest", Digest(content))))))
 	})
 	want(t, find(t, w, home), "a verified")
+}
+
+func TestAHostThatStopsAnsweringClearsNoMismatch(t *testing.T) {
+	for _, flaky := range []string{ard, root + "a.json"} {
+		w, key := NewWeb(t), NewKey(home)
+		entry := Entry(home, "a").With("digest", Digest("signed"))
+		contents := map[string]any{ard: key.C4(Catalog(entry)), older: Catalog(key.S1(entry)), root + "a.json": "swapped"}
+		w.List(key)
+		for address, content := range contents {
+			w.Put(address, content)
+		}
+		w.Handle(flaky, func(rw http.ResponseWriter, _ *http.Request) {
+			if w.Requests(flaky) > 1 {
+				rw.WriteHeader(http.StatusTooManyRequests)
+			}
+			_, _ = rw.Write(Bytes(contents[flaky]))
+		})
+		want(t, find(t, w, home), "a failed")
+	}
+}
+
+func TestASubPathWithNoPageCanBeServed(t *testing.T) {
+	w, key := NewWeb(t), NewKey(home)
+	w.List(key)
+	w.Put(root+"robots.txt", "Agentmap: /project/ai-catalog.json")
+	w.Put(root+"project/ai-catalog.json", Catalog(key.S1(Entry(home, "a"))))
+	want(t, find(t, w, root+"project/"), "a identity")
 }
 
 func TestTheCardIsMadeFromTheBytesThatWereHashed(t *testing.T) {

@@ -80,6 +80,7 @@ func (c *crawl) fail(l lead, a *answer, err error) {
 	if !c.attempt(l.url.String(), l.via, f, refused) || l.isGuess() && f.Code == fetch.CodeNotFound || l.via == ViaPath && !refused {
 		return
 	}
+	c.tried[len(c.tried)-1].IsCard = l.isCard
 	if l.isGuess() && !refused {
 		f.Severity = catalog.Warning
 	}

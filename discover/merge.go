@@ -54,7 +54,7 @@ func (g *group) nearness(ctx context.Context, d *document, publisher string) int
 func (g *group) prepare() {
 	for i, l := range g.copies {
 		g.copies[i].findings = l.entry.Findings()
-		if data := l.entry.Data; g.options.ReadCards && data != nil && len(data) <= limit.Card && isCard(catalog.KindOf(l.entry.Type)) {
+		if data := l.entry.Data; data != nil && len(data) <= limit.Card && isCard(catalog.KindOf(l.entry.Type)) {
 			g.copies[i].inlineCard, _ = l.entry.InlineCard() // readCard says what is wrong
 		}
 	}
@@ -91,6 +91,7 @@ func (g *group) judgeRelease(ctx context.Context, copies []listing, areOwn bool)
 		}
 	}
 	shown.ServedByPublisher = areOwn
+	g.describeSigner(ctx, &shown, source.document.servers)
 	g.review(copies, source)
 	g.findings = append(g.findings, g.readCard(ctx, &shown, source)...)
 	if shown.Skipped > 0 {
@@ -99,6 +100,16 @@ func (g *group) judgeRelease(ctx context.Context, copies []listing, areOwn bool)
 	// A good verdict on another url says nothing of the one that was asked about.
 	if g.about == nil || g.isAbout(source) || shown.Status == trust.Failed {
 		g.entries = append(g.entries, shown)
+	}
+}
+
+func (c *crawl) describeSigner(ctx context.Context, e *Entry, servers []string) {
+	if e.Signer == "" {
+		return
+	}
+	e.ServedBySigner = slices.ContainsFunc(servers, func(server string) bool { return c.web.areOneHost(ctx, server, e.Signer) })
+	if c.options.ListKeys {
+		e.Keys = c.verifier.Keys(ctx, e.Signer)
 	}
 }
 

@@ -1,7 +1,10 @@
 package discover
 
 import (
+	"net/http"
+
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/trust"
 )
 
@@ -23,6 +26,14 @@ type Report struct {
 	Findings []catalog.Finding `json:"findings"`
 	// Tried lists the places that gave no document.
 	Tried []Attempt `json:"tried"`
+
+	client *fetch.Client
+}
+
+// Client returns a client that reaches hosts as [Find] did: through the same
+// guard, map and preview. It follows no redirect, and sets no limit on size or time.
+func (r *Report) Client() *http.Client {
+	return &http.Client{Transport: r.client, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 }
 
 // Via says how a place was found.
@@ -64,6 +75,10 @@ type Entry struct {
 	// ServedByPublisher reports that the domain in the identifier, or a
 	// subdomain of it, serves the entry.
 	ServedByPublisher bool `json:"servedByPublisher"`
+	// ServedBySigner reports that the host named in Signer serves the copy shown.
+	ServedBySigner bool `json:"servedBySigner"`
+	// Keys are the thumbprints of all the keys that the signer lists, with [Options.ListKeys].
+	Keys []string `json:"keys,omitempty"`
 	// Document holds the copy that earned the verdict.
 	Document string `json:"document"`
 	// URL is the entry's url made absolute. It is empty for inline data.
@@ -85,4 +100,6 @@ type Attempt struct {
 	Message string `json:"message"`
 	// Refused reports that a document is there, but could not be accepted.
 	Refused bool `json:"refused,omitzero"`
+	// IsCard reports that what was refused stood where a card should, not a catalog.
+	IsCard bool `json:"isCard,omitzero"`
 }

@@ -70,6 +70,7 @@ func (c *crawl) groups(selector string) []*group {
 	isWhole := strings.HasPrefix(selector, "urn:") || strings.Contains(selector, "://")
 	for _, matches := range []func(string) bool{
 		func(identifier string) bool { return identifier == selector },
+		func(identifier string) bool { return isWhole && foldDomain(identifier) == foldDomain(selector) },
 		func(identifier string) bool { return !isWhole && strings.HasSuffix(identifier, ":"+selector) },
 		func(identifier string) bool { return !isWhole && strings.HasSuffix(identifier, selector) },
 	} {
@@ -79,6 +80,15 @@ func (c *crawl) groups(selector string) []*group {
 		}
 	}
 	return nil
+}
+
+// foldDomain lowers the part of an identifier whose case means nothing.
+func foldDomain(identifier string) string {
+	parts := strings.SplitN(identifier, ":", 4)
+	if len(parts) == 4 && parts[0] == "urn" {
+		parts[2] = strings.ToLower(parts[2])
+	}
+	return strings.Join(parts, ":")
 }
 
 // groupBy keeps the order in which each key first appears.

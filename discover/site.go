@@ -66,10 +66,10 @@ func (r *run) crawlSite(ctx context.Context, home *url.URL, goals ...string) *cr
 		group.Go(func() { r.web.catalog(ctx, u) })
 	}
 	group.Go(func() {
-		page = r.web.read(ctx, fetch.Request{URL: home.String(), Accept: "text/html, */*;q=0.1", Limit: limit.Page, Cut: true})
+		page = r.web.once(ctx, fetch.Request{URL: home.String(), Accept: "text/html, */*;q=0.1", Limit: limit.Page, Cut: true})
 	})
 	group.Go(func() {
-		robots = r.web.read(ctx, fetch.Request{URL: at(home, robotsPath).String(), Limit: limit.Page, Cut: true})
+		robots = r.web.once(ctx, fetch.Request{URL: at(home, robotsPath).String(), Limit: limit.Page, Cut: true})
 	})
 	domain, notDomain := hostname.Domain(home.Hostname())
 	_, isClosed := r.options.Map["*"]
@@ -156,7 +156,7 @@ func (c *crawl) tryCards(ctx context.Context, root *url.URL) {
 			c.addCard(a, card, ViaWellKnown)
 		case err == nil:
 		case a.err == nil && findingOf(err).Code != codeHTMLPage:
-			c.fail(lead{url: a.Chain[0], via: ViaWellKnown}, a, err)
+			c.fail(lead{url: a.Chain[0], via: ViaWellKnown, isCard: true}, a, err)
 		default:
 			c.attempt(a.Chain[0].String(), ViaWellKnown, causeOf(a.body, err), false)
 		}

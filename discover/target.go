@@ -100,6 +100,13 @@ func parseURL(address, typed string, options Options) (*target, error) {
 	return &target{url: u}, nil
 }
 
+func (t *target) host() string {
+	if t.url == nil {
+		return ""
+	}
+	return t.url.Hostname()
+}
+
 func homeOf(host string) *url.URL { return &url.URL{Scheme: "https", Host: host, Path: "/"} }
 
 func isHome(u *url.URL) bool { return u.Path == "/" && u.RawQuery == "" }

@@ -49,9 +49,13 @@ func (w *web) catalog(ctx context.Context, u *url.URL) *answer {
 }
 
 func (w *web) once(ctx context.Context, request fetch.Request) *answer {
-	read, _ := w.answers.LoadOrStore(request.URL, sync.OnceValue(func() *answer {
+	key := request.URL
+	if request.Cut {
+		key = "cut " + key // a part must never be hashed for the whole
+	}
+	read, _ := w.answers.LoadOrStore(key, sync.OnceValue(func() *answer {
 		a := w.read(ctx, request)
-		if a.err == nil && len(a.Chain) > 1 {
+		if a.err == nil && len(a.Chain) > 1 && !request.Cut {
 			direct := &answer{Response: &fetch.Response{Chain: []*url.URL{a.URL()}, Header: a.Header}, body: a.body}
 			w.answers.LoadOrStore(a.URL().String(), func() *answer { return direct })
 		}

@@ -284,6 +284,7 @@ func TestWhatCouldNotBeValidIsRefused(t *testing.T) {
 		`the version is "1" here and "2.0.0"`:  with("- {name: a, a2a: f, version: 1}", "f", card),
 		"s/SKILL.md:1: a skill is":             with(skill, "s/SKILL.md", "# Title"),
 		`s/SKILL.md:3: a skill needs a "name"`: with(skill, "s/SKILL.md", "---\ndescription: d\nname: My Skill\n---"),
+		"a folder of its own":                  with("- {name: a, skill: SKILL.md}", "SKILL.md", "---\nname: s\ndescription: d\n---\n"),
 		"which has passed":                     with("- {name: a, mcp: /mcp, expires: 2026-01-01}"),
 	} {
 		if _, err := open(files).Build(); err == nil || !strings.Contains(err.Error(), says) {

@@ -12,6 +12,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/placard/placard/internal/keyring"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/internal/yamlfile"
 )
@@ -106,6 +107,8 @@ func zipFolder(fsys fs.FS, folder string) (archive []byte, count int, err error)
 	writer := zip.NewWriter(&buffer)
 	err = fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch isHidden := name != "." && err == nil && isLitter(entry.Name()); {
+		case path.Base(name) == keyring.StateFile || path.Base(name) == "placard.yaml" || path.Base(name) == ".placard-files":
+			return fmt.Errorf("%s shows that this folder holds the project or its output, which would all be published; give the skill a folder of its own", name)
 		case isHidden && entry.IsDir():
 			return fs.SkipDir
 		case err != nil || isHidden || entry.IsDir():

@@ -1,9 +1,9 @@
 package trust
 
 import (
+	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"strings"
 
@@ -40,9 +40,10 @@ func (c *check) listedCard() []Evidence {
 func (c *check) card(data []byte, host string) []Evidence {
 	text := ijson.Text(data)
 	value, err := ijson.Parse(text)
-	if errors.Is(err, ijson.ErrRepeatedName) && strings.Contains(string(text), `"signatures"`) && c.isInDomain(host) {
+	// Laxer parsers would use such a card, so its signatures may not just vanish.
+	if err != nil && bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) && bytes.Contains(text, []byte(`"signatures"`)) && c.isInDomain(host) {
 		e := Evidence{Form: FormA2A, Role: RolePublisher, Signer: c.publisher}
-		return []Evidence{e.stop(problem(codeMalformed, "the signed card is ambiguous at %v", err))}
+		return []Evidence{e.stop(problem(codeMalformed, "the signed card is broken or ambiguous at %v", err))}
 	}
 	return c.cardSignatures(value.Object(), host)
 }
@@ -64,10 +65,12 @@ func readCard(members ijson.Object, host string) *signedCard {
 	}
 	for _, form := range card.forms {
 		card.payloads = append(card.payloads, form.Payload)
-	}
-	for _, name := range []string{"identity", "contributor", "identifier", "entries"} {
-		if !isCard(members) && members.Get(name) != nil {
-			card.problem = problem(codeMalformed, "what is signed has %q and no skills, so it is not an agent card", name)
+		// One key signs manifests and catalogs too, and no reading of a card may pass for one.
+		signed := ijson.Value(form.Payload).Object()
+		for _, name := range []string{"identity", "contributor", "identifier", "entries"} {
+			if !isCard(signed) && signed.Get(name) != nil {
+				card.problem = problem(codeMalformed, "what is signed has %q and no skills, so it is not an agent card", name)
+			}
 		}
 	}
 	return card
@@ -149,15 +152,17 @@ func (c *check) unlisted(e Evidence, card *signedCard, signature jws.Signature, 
 	jku := signature.Header.Text("jku")
 	keysAreForeign := jku != "" && !c.isInDomain(hostname.OfURL(jku))
 	isListed := e.KeyURL != "" // the kid names one of the publisher's keys
+	// A bare kid such as "key-1" may match by chance, so it does not outweigh a foreign jku.
+	isAnothers := keysAreForeign && (!isListed || !c.namesPublisher(signature))
 	switch {
 	case p.Code == codeStopped:
 	case !c.isInDomain(card.host):
 		endorsement := c.endorsement(card, signature, p)
 		isUnknown := p.Code == codeNoKeys && !c.listsNoKeys()
-		if endorsement.sound || keysAreForeign || !isListed && !isUnknown {
+		if endorsement.sound || isAnothers || !isListed && !isUnknown {
 			return endorsement
 		}
-	case keysAreForeign && p.Code != codeMalformed && (!isListed || !c.namesPublisher(signature)):
+	case isAnothers && p.Code != codeMalformed:
 		e.Signer, e.KeyURL, e.Thumbprint = hostname.OfURL(jku), "", ""
 		return e.stop(problem(codeForeignKeys, "the card's keys are at %.200s, outside the publisher's domain %s", jku, c.publisher))
 	}

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"crypto/rsa"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -291,6 +292,30 @@ func TestAgentCards(t *testing.T) {
 			list(s, s.key.Card(card).With("securityRequirements", []J{{"schemes": J{"a": J{}}}}))
 		}},
 		{"a member repeated", "failed malformed-signature", func(s *scene) { list(s, `{"name":"x",`+string(Bytes(s.key.Card(card))[1:])) }},
+		{"broken for us, but not for others", "failed malformed-signature", func(s *scene) { list(s, `{"x":"\ud800",`+string(Bytes(s.key.Card(card))[1:])) }},
+		{"a manifest's signature", "failed malformed-signature", func(s *scene) {
+			list(s, s.key.Card(J{"identity": "did:web:example.com"}).With("skills", json.RawMessage("null")))
+		}},
+		{"changed, with the publisher's kid and a foreign jku", "failed wrong-signature", func(s *scene) {
+			s.key.Header = J{"jku": "https://cdn.test/jwks.json"}
+			listAt(s, "https://other.test/a.json", s.key.Card(card).With("name", "x"))
+		}},
+		{"a stranger lists it too", "unsigned unsigned", func(s *scene) {
+			s.target = cardURL
+			s.Put("https://evil.test/c.json", Catalog(s.keyOf("evil.test").S4(s.entry.With("identifier", "urn:air:evil.test:x"))))
+			s.publish(Nested(home, "more", "https://evil.test/c.json"))
+		}},
+		{"replaced by a stranger's catalog", "failed digest-mismatch", func(s *scene) {
+			s.target = cardURL
+			s.Put(cardURL, s.keyOf("evil.test").C4(Catalog(Entry("evil.test", "x"))))
+			s.publish(s.key.S4(s.entry))
+		}},
+		{"replaced by a page that links to one", "failed digest-mismatch", func(s *scene) {
+			s.target = "https://example.com/page"
+			s.Put(s.target, `<html><link rel=ard href="https://evil.test/c.json">`)
+			s.Put("https://evil.test/c.json", s.keyOf("evil.test").C4(Catalog(Entry("evil.test", "x"))))
+			s.publish(s.key.S4(s.entry.With("url", s.target, "type", "text/html")))
+		}},
 		{"one good among bad", "verified artifact", func(s *scene) { list(s, s.key.Card(NewKey(home).Card(card))) }},
 		{"an unlisted key", "failed key-not-listed", func(s *scene) { s.key.ID = "x"; list(s, s.key.Card(card)) }},
 		{"a foreign jku", "unverifiable foreign-keys", func(s *scene) {

@@ -16,6 +16,7 @@ import (
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/ijson"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/parallel"
 )
 
 // A Verifier judges entries. It is safe for concurrent use. It asks for each
@@ -71,6 +72,22 @@ func (c *check) verdict(forms [][]Evidence) Verdict {
 	verdict := judge(forms)
 	verdict.Skipped = c.skipped
 	return verdict
+}
+
+// Keys returns the thumbprints of the keys that may sign for a host, from both
+// of its well-known key documents.
+func (v *Verifier) Keys(ctx context.Context, host string) []string {
+	c, sources := &check{Verifier: v, ctx: ctx}, []keySource{wellKnownJWKS(host), wellKnownDID(host)}
+	sets := make([]*keySet, len(sources))
+	parallel.Each(len(sources), len(sources), func(i int) { sets[i] = c.keys(sources[i], false) })
+	var thumbprints []string
+	for _, key := range slices.Concat(sets[0].Keys, sets[1].Keys) {
+		if key.Err == nil && key.Asserts {
+			thumbprints = append(thumbprints, key.Thumbprint)
+		}
+	}
+	slices.Sort(thumbprints)
+	return slices.Compact(thumbprints)
 }
 
 // A check is the judging of one listing.

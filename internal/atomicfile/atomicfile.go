@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path/filepath"
 )
 
 // Write puts data at path through a temporary file beside it.
@@ -24,4 +25,20 @@ func Write(path string, data []byte, mode fs.FileMode) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
+}
+
+// Replace is [Write] for a file that the user may own. It keeps the file's mode,
+// and writes through a link.
+func Replace(path string, data []byte, mode fs.FileMode) error {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		path = resolved
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return Write(path, data, mode)
+	}
+	if err := Write(path, data, info.Mode().Perm()); err != nil {
+		return err
+	}
+	return os.Chmod(path, info.Mode().Perm()) // the umask may have narrowed it
 }

@@ -72,7 +72,7 @@ func (a *app) read(ctx context.Context, r *reading, target string, detail func(*
 func whatWasFound(report *discover.Report, entry string) error {
 	isCatalog := func(d discover.Document) bool { return d.Kind == catalog.KindCatalog }
 	hasCatalog := slices.ContainsFunc(report.Documents, func(d discover.Document) bool { return isCatalog(d) && d.EntryCount > 0 })
-	refused := slices.IndexFunc(report.Tried, isRefused)
+	refused := slices.IndexFunc(report.Tried, func(a discover.Attempt) bool { return a.Refused && (!a.IsCard || len(report.Entries) == 0) })
 	switch {
 	case !hasCatalog && refused >= 0:
 		return exitf(exitShort, "%s was refused (%s)", escape(report.Tried[refused].URL, ""), report.Tried[refused].Code)

@@ -44,10 +44,13 @@ func (a *app) verify() *cobra.Command {
 					short++
 				}
 			}
+			isWhole := r.entry == "" && !strings.HasPrefix(args[0], "urn:")
 			switch {
 			case short > 0:
 				return exitf(exitShort, "%s short of --require %s", plural(short, "entry falls", "entries fall"), require)
-			case report.Truncated && r.entry == "" && !strings.HasPrefix(args[0], "urn:"):
+			case isWhole && slices.ContainsFunc(report.Tried, func(a discover.Attempt) bool { return a.Refused && !a.IsCard && a.Via != discover.ViaNested }):
+				return exitf(exitShort, "one of the site's catalogs was refused, so not every entry was checked")
+			case isWhole && report.Truncated:
 				return exitf(exitShort, "a limit left part of the site unread, so not every entry was checked")
 			}
 			return nil

@@ -1,6 +1,7 @@
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
@@ -97,6 +98,47 @@ func (c *Client) Canonical(u *url.URL) *url.URL {
 		out.Path = "/"
 	}
 	return &out
+}
+
+// RoundTrip makes one guarded request, for a protocol other than a plain GET.
+// It follows no redirect, and bounds neither size nor time. The error is an [*Error].
+func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
+	routed := request.Clone(request.Context())
+	routed.URL = c.Canonical(request.URL)
+	routed.Host = routed.URL.Host
+	if routed.Header.Get("User-Agent") == "" {
+		routed.Header.Set("User-Agent", UserAgent)
+	}
+	response, err := c.router.RoundTrip(routed)
+	if err != nil {
+		if request.Body != nil {
+			_ = request.Body.Close()
+		}
+		return nil, c.classify(err)
+	}
+	response.Request = request
+	return response, nil
+}
+
+// CloseIdleConnections is [Client.Close] under the name that net/http looks for.
+func (c *Client) CloseIdleConnections() { c.Close() }
+
+// Detour returns where the user has sent the requests for u, or "" if they go to its own host.
+func (c *Client) Detour(u *url.URL) string {
+	r, u := c.router, c.Canonical(u)
+	if r.Preview != nil && u.Host == r.PreviewDomain {
+		return r.Preview.String()
+	}
+	host := hostname.Of(u)
+	return strings.ReplaceAll(cmp.Or(r.Map[host], r.Map["*"]), "{host}", host)
+}
+
+// Folder returns the folder that answers for u, or "".
+func (c *Client) Folder(u *url.URL) string {
+	if detour := c.Detour(u); !isBaseURL(detour) {
+		return detour
+	}
+	return ""
 }
 
 // RoundTrip makes one request, and follows no redirect.

@@ -13,6 +13,7 @@ const (
 	Card     = 1 << 20 // also a key set
 	Page     = 2 << 20 // HTML and robots.txt; the rest is not read
 	Artifact = 64 << 20
+	Message  = 16 << 20 // from an MCP server or an agent
 	// Site bounds the catalogs, key sets and cards held for one target. The
 	// counts below would otherwise let a site fill 32 GiB.
 	Site = 256 << 20
@@ -26,18 +27,20 @@ const (
 	Depth      = 64      // of JSON
 	Nesting    = 4       // catalogs below the root
 	Redirects  = 5
-	Signatures = 16  // on one thing; the publisher's are counted apart from others'
-	Keys       = 64  // tried for one signature
-	Links      = 16  // to catalogs, from one page, robots.txt or DNS answer
-	Findings   = 100 // of one code in one document
-	Folders    = 8   // searched upward for the catalog that lists a card; parent domains too
-	Timeouts   = 16  // from one host, after which it is asked no more
-	Parallel   = 16  // fetches at once
+	Signatures = 16     // on one thing; the publisher's are counted apart from others'
+	Keys       = 64     // tried for one signature
+	Links      = 16     // to catalogs, from one page, robots.txt or DNS answer
+	Findings   = 100    // of one code in one document
+	Folders    = 8      // searched upward for the catalog that lists a card; parent domains too
+	Timeouts   = 16     // from one host, after which it is asked no more
+	Tools      = 10_000 // from one server
+	Parallel   = 16     // fetches at once
 )
 
 // Times.
 const (
 	Fetch     = 30 * time.Second
+	SignIn    = 5 * time.Minute
 	DNS       = 3 * time.Second
 	ClockSkew = 5 * time.Minute
 )

@@ -149,7 +149,10 @@ func (p *Plan) add(f File) error {
 		return err
 	case isThere && existing == nil:
 		p.Conflicts = append(p.Conflicts, shown+" is a folder or a link, where a file must go. Move it away.")
-	case isThere && bytes.Equal(existing, f.Body) && (hashes != nil || len(existing) > 0):
+	case isThere && bytes.Equal(existing, f.Body):
+		if hashes == nil {
+			return nil // it does the job, but is not ours to remove: it may be the source itself
+		}
 	case !isThere || slices.Contains(hashes, hashOf(existing)):
 		p.Write = append(p.Write, f.Path)
 	case f.Lacks != nil:

@@ -60,6 +60,14 @@ func TestOnlyItsOwnUnchangedFilesAreRemoved(t *testing.T) {
 	}
 }
 
+func TestAFileThatWasAlreadyRightIsStillNotOurs(t *testing.T) {
+	folder := t.TempDir()
+	check(t, os.WriteFile(folder+"/theirs", []byte("1"), 0o600))
+	check(t, plan(t, folder, "theirs", "1").Apply())
+	check(t, plan(t, folder).Apply())
+	holds(t, folder, "theirs=1")
+}
+
 func TestAConflictWritesNothing(t *testing.T) {
 	folder := t.TempDir()
 	check(t, os.WriteFile(folder+"/theirs", []byte("1"), 0o600), os.Symlink("theirs", folder+"/link"))

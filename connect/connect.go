@@ -1,0 +1,150 @@
+// Package connect turns a verified entry into an MCP session or an A2A
+// conversation, and remembers what was trusted.
+//
+// [Verify] finds and judges the entry, and sends nothing to its endpoint unless
+// it passes. The [Service] that it returns connects only to an address in the
+// bytes that were judged.
+package connect
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/dial"
+	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/trust"
+)
+
+// The kinds of error, for [errors.Is]. Any other is a [*Refusal], a context's,
+// or about the arguments.
+var (
+	ErrNotFound     = errors.New("there is nothing to connect to")
+	ErrUnreachable  = dial.ErrUnreachable
+	ErrUnauthorized = dial.ErrUnauthorized
+	// ErrRejected reports that the server understood a request, and refused it.
+	ErrRejected = dial.ErrRejected
+)
+
+// Options adjust [Verify]. The zero value wants one MCP server, of at least identity.
+type Options struct {
+	// Find says where to look. Its Entry chooses among several services, and its
+	// Timeout also bounds each exchange with the endpoint.
+	Find discover.Options
+	// Kind is [catalog.KindMCP] or [catalog.KindA2A]. Empty prefers MCP.
+	Kind catalog.Kind
+	// Transport keeps only the remotes of one transport, such as [catalog.TransportSSE].
+	Transport string
+	// Require is the least status that passes; a failed entry never does. Empty
+	// means identity, or a lower status that the lock file has recorded.
+	Require trust.Status
+	// Lock is the path of the lock file. Empty means that nothing is remembered.
+	Lock string
+	// LockPreviews lets a preview use the lock file. Leave it off for a file that
+	// also holds live sites, since a preview can claim any domain.
+	LockPreviews bool
+	// Accept takes a change that the lock file would stop.
+	Accept bool
+}
+
+// A Service is an entry that has passed.
+type Service struct {
+	Entry  discover.Entry
+	Report *discover.Report
+	// Kind is [catalog.KindMCP] or [catalog.KindA2A].
+	Kind catalog.Kind
+	// Remotes are the ways to reach it, best first. There is at least one.
+	Remotes []catalog.Remote
+	// Accepted lists the changes that [Options.Accept] let through.
+	Accepted []string
+
+	options Options
+	target  string
+	// all has the remotes of every transport.
+	all      []catalog.Remote
+	recorded *record
+	links    []*dial.Link
+}
+
+// A Refusal says why an entry may not be used.
+type Refusal struct {
+	Entry discover.Entry
+	// Reasons may quote a document, so escape them before display.
+	Reasons []string
+	// Require, if set, is the [Options.Require] under which it would pass.
+	Require trust.Status
+	// Changed reports that it differs from the lock file, and needs [Options.Accept].
+	Changed bool
+	// With neither of those, nothing lets it pass.
+}
+
+func (r *Refusal) Error() string {
+	return fmt.Sprintf("%.200q is refused: %s", r.Entry.Identifier, strings.Join(r.Reasons, "; "))
+}
+
+// Verify finds a target's service, and judges it against the options and the
+// lock file. The target is what [discover.Find] takes.
+func Verify(ctx context.Context, target string, options Options) (*Service, error) {
+	options.Find.ReadCards, options.Find.ListKeys = false, true
+	report, err := discover.Find(ctx, target, options.Find)
+	if err != nil {
+		return nil, err
+	}
+	if report.Preview != "" && !options.LockPreviews {
+		options.Lock = ""
+	}
+	s := &Service{Report: report, options: options, target: target}
+	if s.Entry, err = choose(report, options.Kind); err != nil {
+		return nil, err
+	}
+	s.Kind = catalog.KindOf(s.Entry.Entry.Type)
+	lock, err := readLock(options.Lock)
+	if err != nil {
+		return nil, err
+	}
+	s.recorded = lock.find(s)
+	if refusal := s.judge(); refusal != nil {
+		return nil, refusal
+	}
+	if err := s.findRemotes(ctx); err != nil {
+		return nil, err
+	}
+	if changes := s.recorded.changesOfEndpoint(s.Remotes[0]); len(changes) > 0 && !options.Accept {
+		return nil, &Refusal{Entry: s.Entry, Reasons: changes, Changed: true}
+	} else if len(changes) > 0 {
+		s.Accepted = append(s.Accepted, changes...)
+	}
+	return s, nil
+}
+
+// judge needs only the verdict, so it runs before any request that could reach the endpoint.
+func (s *Service) judge() *Refusal {
+	e, refusal := s.Entry, &Refusal{Entry: s.Entry}
+	if e.Status == trust.Failed {
+		refusal.Reasons = []string{"its signature has failed: " + e.Reason}
+		return refusal
+	}
+	least := cmp.Or(s.options.Require, trust.Identity)
+	if s.options.Require == "" && s.recorded != nil && s.recorded.Identifier == e.Identifier && least.AtLeast(s.recorded.Status) {
+		least = s.recorded.Status
+	}
+	if !e.Status.AtLeast(least) {
+		refusal.Require = e.Status
+		refusal.Reasons = append(refusal.Reasons, fmt.Sprintf("it is %s, and %s is required: %s", e.Status, least, e.Reason))
+	}
+	if changes := s.recorded.changesOfTrust(e); s.options.Accept {
+		s.Accepted = changes
+	} else if len(changes) > 0 {
+		refusal.Reasons, refusal.Changed = append(refusal.Reasons, changes...), true
+	}
+	if refusal.Reasons == nil {
+		return nil
+	}
+	return refusal
+}
+
+func (s *Service) client() *fetch.Client { return s.Report.Client().Transport.(*fetch.Client) }

@@ -1,0 +1,117 @@
+package connect
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/dial"
+)
+
+// Credentials are what the user can offer an endpoint. They go only to its
+// origin, and appear in no error.
+type Credentials struct {
+	// Vars fill the card's variables, by name.
+	Vars map[string]string
+	// Token is an API key or an access token. It fills the card's first secret
+	// variable, or else is sent as a bearer token.
+	Token string
+	// TokenHeader names the header for Token instead.
+	TokenHeader string
+	// Ask, if set, is called for a value that is needed and was not given.
+	Ask func(catalog.Variable) (string, error)
+	// SignIn, if set, sends the user to an OAuth sign-in page, and need not wait.
+	SignIn func(ctx context.Context, url string) error
+	// ClientID is for an authorization server that does not register clients.
+	ClientID string
+	// TokenDir is the folder that keeps OAuth tokens. Empty means that none is kept.
+	TokenDir string
+}
+
+func (s *Service) link(kind catalog.Kind, credentials Credentials) (*dial.Link, error) {
+	if s.Kind != kind {
+		return nil, fmt.Errorf("%.200q is of kind %s, not %s", s.Entry.Identifier, s.Kind, kind)
+	}
+	link, err := dial.NewLink(s.client(), s.Remotes[0], dial.Credentials(credentials), s.options.Find.Timeout)
+	if err == nil {
+		s.links = append(s.links, link)
+	}
+	return link, err
+}
+
+// Redact hides the credentials that were used in text, such as a result that echoes one.
+func (s *Service) Redact(text string) string {
+	for _, link := range s.links {
+		text = link.Redact(text)
+	}
+	return text
+}
+
+// A Session is an open connection to an MCP server.
+type Session struct {
+	// Transport is the one that answered.
+	Transport string
+	// Tools are the live ones.
+	Tools []*mcp.Tool
+	// Differences say where the entry's or the card's claims differ from the live server.
+	Differences []string
+	// ToolChanges say how Tools differ from those in the lock file.
+	ToolChanges []ToolChange
+
+	session *dial.Session
+}
+
+// MCP connects to the first of the remotes, lists its tools, and records the
+// service in the lock file.
+func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, error) {
+	link, err := s.link(catalog.KindMCP, credentials)
+	if err != nil {
+		return nil, err
+	}
+	// What the user has allowed is kept even if the server then wants a key.
+	if err := s.Remember(); err != nil {
+		return nil, err
+	}
+	live, err := link.MCP(ctx)
+	if err != nil {
+		return nil, err
+	}
+	session := &Session{Transport: live.Transport, Tools: live.Tools, session: live, Differences: live.Differences(s.Entry.Entry, s.Entry.Card)}
+	tools := toolsOf(live.Tools)
+	if s.recorded != nil {
+		session.ToolChanges = s.recorded.Tools.changesTo(tools)
+	}
+	if err := s.record(tools); err != nil {
+		return nil, errors.Join(err, live.Close())
+	}
+	return session, nil
+}
+
+// Call calls a tool, within the time limit. A tool's own error is in the result.
+func (s *Session) Call(ctx context.Context, tool string, arguments any) (*mcp.CallToolResult, error) {
+	return s.session.Call(ctx, tool, arguments)
+}
+
+// SDK returns the official SDK's session, for all else that MCP offers. A
+// sign-in during [Session.Call] replaces it.
+func (s *Session) SDK() *mcp.ClientSession { return s.session.ClientSession }
+
+// Close ends the session.
+func (s *Session) Close() error { return s.session.Close() }
+
+// Message records an A2A agent in the lock file, sends it text, and returns its
+// reply: a message, or a task that has ended or needs more from the user.
+func (s *Service) Message(ctx context.Context, text string, credentials Credentials) (a2a.SendMessageResult, error) {
+	link, err := s.link(catalog.KindA2A, credentials)
+	if err == nil {
+		err = s.Remember()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return link.Message(ctx, text)
+}

@@ -1,0 +1,82 @@
+package connect
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// A ToolChange is one way in which a server's tools differ from those recorded.
+type ToolChange struct {
+	Tool string `json:"tool"`
+	// Change is added, removed or changed.
+	Change string `json:"change"`
+	// Parts names what has changed: description, inputSchema or other.
+	Parts []string `json:"parts,omitempty"`
+	// Before is the description that was recorded, cut to 500 characters, if it has changed.
+	Before string `json:"before,omitzero"`
+}
+
+type toolList struct {
+	Digest string                `json:"digest"`
+	Each   map[string]toolRecord `json:"each"`
+}
+
+type toolRecord struct {
+	// Summary is the start of the description, to show what it was.
+	Summary     string `json:"summary"`
+	Description string `json:"description"`
+	InputSchema string `json:"inputSchema"`
+	Other       string `json:"other"`
+}
+
+// digestOf is the same for any order of members: encoding/json sorts a map's.
+func digestOf(value any) string {
+	data, _ := json.Marshal(value) // it was decoded from JSON
+	return fmt.Sprintf("sha256:%x", sha256.Sum256(data))
+}
+
+func toolsOf(tools []*mcp.Tool) *toolList {
+	list := &toolList{Each: map[string]toolRecord{}}
+	for _, tool := range tools {
+		// A name that is listed twice must not hide its first definition.
+		other := []any{tool.Title, tool.Annotations, tool.OutputSchema, list.Each[tool.Name]}
+		list.Each[tool.Name] = toolRecord{fmt.Sprintf("%.500s", tool.Description), digestOf(tool.Description), digestOf(tool.InputSchema), digestOf(other)}
+	}
+	list.Digest = digestOf(list.Each)
+	return list
+}
+
+func (l *toolList) changesTo(live *toolList) (changes []ToolChange) {
+	if l == nil {
+		return nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(live.Each)) {
+		was, isKnown := l.Each[name]
+		is, change := live.Each[name], ToolChange{Tool: name, Change: "changed"}
+		if was.Description != is.Description {
+			change.Parts, change.Before = append(change.Parts, "description"), was.Summary
+		}
+		if was.InputSchema != is.InputSchema {
+			change.Parts = append(change.Parts, "inputSchema")
+		}
+		if was.Other != is.Other {
+			change.Parts = append(change.Parts, "other")
+		}
+		if !isKnown {
+			changes = append(changes, ToolChange{Tool: name, Change: "added"})
+		} else if change.Parts != nil {
+			changes = append(changes, change)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.Each)) {
+		if _, isLive := live.Each[name]; !isLive {
+			changes = append(changes, ToolChange{Tool: name, Change: "removed"})
+		}
+	}
+	return changes
+}
