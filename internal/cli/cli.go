@@ -50,10 +50,10 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	a.log.follows = a.out
 	root := &cobra.Command{
 		Use:           "placard",
-		Short:         "Publish, discover and verify services for AI agents",
+		Short:         "Publish, discover, verify and connect to services for AI agents",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(a.discover(), a.verify(), a.init(), a.build(), a.key(), a.serve())
+	root.AddCommand(a.discover(), a.verify(), a.connect(), a.install(), a.init(), a.build(), a.key(), a.serve())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

@@ -27,6 +27,8 @@ type printer struct {
 	isTerminal, hasColour bool
 	// follows is flushed before each line, which is then not buffered.
 	follows *printer
+	// redact, if set, hides credentials.
+	redact func(string) string
 }
 
 func newPrinter(w io.Writer) *printer {
@@ -58,7 +60,19 @@ func (p *printer) labelled(c colour, label, format string, args ...any) {
 	if label = escape(label, ""); p.hasColour && c != "" {
 		label = "\x1b[" + string(c) + "m" + label + "\x1b[0m"
 	}
-	_, _ = p.WriteString(label + strings.TrimRight(escape(fmt.Sprintf(format, args...), ""), " ") + "\n")
+	_, _ = p.WriteString(label + strings.TrimRight(escape(p.hide(fmt.Sprintf(format, args...)), ""), " ") + "\n")
+}
+
+func (p *printer) hide(text string) string {
+	if p.redact == nil {
+		return text
+	}
+	return p.redact(text)
+}
+
+// text prints what a tool or an agent answered, with its own lines and tabs.
+func (p *printer) text(text string) {
+	_, _ = p.WriteString(escape(strings.TrimSuffix(strings.ReplaceAll(p.hide(text), "\r\n", "\n"), "\n"), "\n\t") + "\n")
 }
 
 // each prints n items in order, and formats them on every core.
@@ -91,8 +105,8 @@ var jsonStyle = json.JoinOptions(jsontext.WithIndent("  "), jsontext.AllowInvali
 
 // json prints one value. Escaping leaves its meaning unchanged.
 func (p *printer) json(value any) error {
-	err := json.MarshalWrite(escaper{p.Writer}, value, jsonStyle)
-	_ = p.WriteByte('\n')
+	data, err := json.Marshal(value, jsonStyle)
+	_, _ = fmt.Fprintln(escaper{p.Writer}, p.hide(string(data)))
 	return err
 }
 

@@ -24,16 +24,20 @@ var colours = map[string]colour{
 	string(catalog.Error): red, string(catalog.Warning): yellow, string(catalog.Info): dim,
 }
 
-func (a *app) printReport(report *discover.Report, options discover.Options, detail func(*printer, discover.Entry)) {
+func printNotices(out *printer, report *discover.Report, options discover.Options) {
 	if report.Preview != "" {
-		a.out.labelled(yellow, "Preview", " of %s: this says nothing about the live site.", report.Preview)
+		out.labelled(yellow, "Preview", " of %s: this says nothing about the live site.", report.Preview)
 	}
 	if report.Mapped {
-		a.out.labelled(yellow, "Mapped", ": with --map, this says nothing about the live hosts.")
+		out.labelled(yellow, "Mapped", ": with --map, this says nothing about the live hosts.")
 	}
 	if !options.At.IsZero() {
-		a.out.line("Signatures are judged as of %s.", options.At.Format(time.RFC3339))
+		out.line("Signatures are judged as of %s.", options.At.Format(time.RFC3339))
 	}
+}
+
+func (a *app) printReport(report *discover.Report, options discover.Options, detail func(*printer, discover.Entry)) {
+	printNotices(a.out, report, options)
 	var statusWidth, nameWidth int
 	for _, e := range report.Entries {
 		statusWidth, nameWidth = max(statusWidth, len(e.Status)), max(nameWidth, min(len(e.Identifier), 60))

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,18 +20,28 @@ var requirements = map[string]trust.Status{"verified": trust.Verified, "identity
 
 func (a *app) verify() *cobra.Command {
 	var r reading
-	var require string
+	var require, lock string
 	cmd := &cobra.Command{
 		Use:   "verify TARGET",
 		Short: "Check who signed each entry, and what that covers",
 		Long: "Check who signed each entry, and what that covers. The exit status is 0 if every\n" +
 			"entry meets --require, 1 if one does not, and 3 if nothing was found.\n\n" + aboutTargets,
 		Example: "  placard verify example.com\n  placard verify public/ --require verified\n  placard verify urn:air:example.com:search --json",
-		Args:    one("example.com"),
+		Args: func(cmd *cobra.Command, args []string) error {
+			if lock != "" && (len(args) > 0 || r.entry != "") {
+				return errors.New("--lock rechecks every service in the file, so it takes no target and no --entry")
+			} else if lock != "" {
+				return nil
+			}
+			return one("example.com")(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			least, ok := requirements[require]
-			if !ok {
-				return fmt.Errorf("--require is verified, identity or none, not %q", require)
+			if lock != "" {
+				return a.recheck(cmd, &r, lock, require)
+			}
+			least, err := requirement(cmp.Or(require, "identity"))
+			if err != nil {
+				return err
 			}
 			report, err := a.read(cmd.Context(), &r, args[0], printEvidence)
 			if err == nil {
@@ -57,6 +69,7 @@ func (a *app) verify() *cobra.Command {
 		},
 	}
 	r.addTo(cmd)
+	cmd.Flags().StringVar(&lock, "lock", "", "recheck every service that a lock `FILE` records, in place of a target")
 	cmd.Flags().StringVar(&require, "require", "identity", "the least `STATUS` that passes: verified, identity or none; a failed entry never does")
 	return cmd
 }

@@ -120,6 +120,22 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
+// Check returns an error if u is refused on its face. It looks up no name, and sends nothing.
+func (c *Client) Check(u *url.URL) error {
+	u = c.Canonical(u)
+	if err := checkURL(u); err != nil || c.router.Map[hostname.Of(u)] != "" || c.router.Preview != nil && u.Host == c.router.PreviewDomain {
+		return err
+	}
+	return c.router.checkLiteral(hostname.Of(u))
+}
+
+func checkURL(u *url.URL) error {
+	if u.Scheme != "https" || u.Hostname() == "" || u.User != nil {
+		return failure(CodeRefusedURL, "%.200q is not a plain https:// address, so it was not fetched", u.Redacted())
+	}
+	return nil
+}
+
 // CloseIdleConnections is [Client.Close] under the name that net/http looks for.
 func (c *Client) CloseIdleConnections() { c.Close() }
 
@@ -144,8 +160,8 @@ func (c *Client) Folder(u *url.URL) string {
 // RoundTrip makes one request, and follows no redirect.
 func (r *router) RoundTrip(request *http.Request) (*http.Response, error) {
 	u, host := request.URL, hostname.Of(request.URL)
-	if u.Scheme != "https" || host == "" || u.User != nil {
-		return nil, failure(CodeRefusedURL, "%.200q is not a plain https:// address, so it was not fetched", u.Redacted())
+	if err := checkURL(u); err != nil {
+		return nil, err
 	}
 	if r.Preview != nil && u.Host == r.PreviewDomain {
 		request = request.Clone(request.Context())

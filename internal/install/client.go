@@ -1,0 +1,145 @@
+package install
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/atomicfile"
+	"github.com/placard/placard/internal/ijson"
+)
+
+// Clients are those that [For] knows.
+var Clients = []string{"claude-code", "claude-desktop", "cursor", "vscode", "codex"}
+
+// A Setting is one server, as one client writes it.
+type Setting struct {
+	Name, URL string
+	// Text is the part of a settings file, or the steps for a client that has no file for it.
+	Text string
+	// Variables are the environment variables that must hold the secrets.
+	Variables []string
+
+	// edit returns a file with the server in it, and where its name led before, if elsewhere.
+	edit func(file []byte) (edited []byte, earlierURL string, err error)
+}
+
+// For returns the setting for a client among Clients.
+func For(client string, r Request) (*Setting, error) {
+	if !slices.Contains(Clients, client) {
+		return nil, fmt.Errorf("--client is one of %s, not %.40q", strings.Join(Clients, ", "), client)
+	}
+	s, err := r.server(r.Remotes[0])
+	if err != nil {
+		return nil, err
+	}
+	setting := &Setting{Name: s.name, URL: s.URL, Variables: slices.Sorted(maps.Values(s.environment))}
+	kind := map[bool]string{true: "sse", false: "http"}[s.Transport == catalog.TransportSSE]
+	switch client {
+	case "claude-code":
+		setting.inJSON("mcpServers", s.members(kind, "${%s}"))
+	case "cursor":
+		setting.inJSON("mcpServers", s.members("", "${env:%s}"))
+	case "vscode":
+		setting.inJSON("servers", s.members(kind, "${env:%s}"))
+	case "codex":
+		err = setting.inTOML(s)
+	default:
+		err = setting.asConnector(s)
+	}
+	return setting, err
+}
+
+func (s *server) members(kind, reference string) ijson.Object {
+	var headers ijson.Object
+	for _, h := range s.Headers {
+		headers = headers.WithText(h.Name, s.refer(h.Value, reference))
+	}
+	members := ijson.Object{}.WithText("type", kind).WithText("url", s.refer(s.URL, reference))
+	if headers == nil {
+		return members
+	}
+	return members.With("headers", headers.Value())
+}
+
+// asConnector gives steps: Claude Desktop's file holds only local servers, and a connector sends no headers.
+func (t *Setting) asConnector(s *server) error {
+	isFixed := func(h catalog.Header) bool { return s.refer(h.Value, "%.0s") == h.Value }
+	switch hasFixed := slices.ContainsFunc(s.Headers, isFixed); {
+	case s.refer(s.URL, "%.0s") != s.URL:
+		return fmt.Errorf("%w: its URL holds a secret, and a connector has no variable for one", ErrUnfit)
+	case hasFixed && s.Headerless == "":
+		return fmt.Errorf("%w: it needs the header %s, a connector sends none, and the card has no headerlessEndpoint", ErrUnfit, s.Headers[slices.IndexFunc(s.Headers, isFixed)].Name)
+	case hasFixed:
+		t.URL = s.Headerless
+	}
+	if strings.ContainsFunc(t.URL, func(r rune) bool { return r <= ' ' }) {
+		return fmt.Errorf("%w: %.200q is not a URL", ErrUnfit, t.URL)
+	}
+	t.Text = fmt.Sprintf("In Claude Desktop, open Settings, then Connectors, and choose \"Add custom connector\".\n  Name: %s\n  URL:  %s\n", t.Name, t.URL)
+	if t.Variables != nil {
+		t.Text += "A connector cannot send an API key, so this works only if the server also offers an OAuth sign-in.\n"
+	}
+	t.Variables = nil
+	return nil
+}
+
+// File returns a client's settings file, for the user or for the project in the
+// current folder. It is empty for a client that has none.
+func File(client string, isProject bool) (string, error) {
+	if isProject || client == "claude-desktop" {
+		return map[string]string{"claude-code": ".mcp.json", "cursor": ".cursor/mcp.json", "vscode": ".vscode/mcp.json", "codex": ".codex/config.toml"}[client], nil
+	}
+	home, err := os.UserHomeDir()
+	within := func(variable, usual, name string) string {
+		if folder := os.Getenv(variable); folder != "" {
+			return filepath.Join(folder, name)
+		}
+		return filepath.Join(home, usual, name)
+	}
+	switch client {
+	case "claude-code":
+		return within("CLAUDE_CONFIG_DIR", "", ".claude.json"), err
+	case "codex":
+		return within("CODEX_HOME", ".codex", "config.toml"), err
+	case "cursor":
+		return filepath.Join(home, ".cursor", "mcp.json"), err
+	}
+	folder, err := os.UserConfigDir()
+	return filepath.Join(folder, "Code", "User", "mcp.json"), err
+}
+
+// Prepare returns the function that writes the setting in a file, or nil if the
+// file has it already. Unless mayReplace, a name that leads elsewhere is kept.
+func (t *Setting) Prepare(path string, mayReplace bool) (write func() error, err error) {
+	before, err := os.ReadFile(path) //nolint:gosec // it is the user's own file
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	text := string(ijson.Text(before))
+	edited, earlier, err := t.edit([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
+	after := string(edited)
+	if strings.Contains(text, "\r\n") {
+		after = strings.ReplaceAll(after, "\n", "\r\n")
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("%s was left untouched: %w; correct it, or add by hand what --print shows", path, err)
+	case after == text:
+		return nil, nil
+	case earlier != "" && !mayReplace:
+		return nil, fmt.Errorf("%s has a server named %s at another address, and was left untouched; choose a name with --name, or replace it with --accept", path, t.Name)
+	}
+	return func() error {
+		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {
+			return err
+		}
+		return atomicfile.Replace(path, []byte(after), 0o600)
+	}, nil
+}
