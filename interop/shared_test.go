@@ -19,6 +19,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/check"
 	"github.com/placard/placard/internal/ijson"
 	"github.com/placard/placard/internal/sitetest"
 	"github.com/placard/placard/trust"
@@ -160,18 +161,91 @@ func TestCanonicalVectors(t *testing.T) {
 	}
 }
 
-func TestWhatIsBuiltPassesTheOfficialSchemas(t *testing.T) {
+const (
+	closed, open = "ard-v0.9-ai-catalog.schema.json", "ard-entry.schema.json#/$defs/ArdManifest"
+	server, a2a3 = "mcp-server-card.schema.json#/$defs/ServerCard", "a2a-0.3.0.schema.json#/definitions/AgentCard"
+)
+
+func validator(t *testing.T) func(schema string, document []byte) error {
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
-	checked := map[string]int{}
+	return func(schema string, document []byte) error {
+		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(ijson.Text(document)))
+		if err != nil {
+			return err
+		}
+		return must(compiler.Compile(shared(t, "standards/schemas/"+schema))).Validate(value)
+	}
+}
+
+// Each file is also checked with each of its members removed or given another type.
+func TestCheckAgreesWithTheOfficialSchemas(t *testing.T) {
+	validate, agreed, folder := validator(t), map[string]int{}, t.TempDir()
+	var options check.Options
+	options.Find.AllowLocalTargets, options.Find.Map = true, map[string]string{"*": t.TempDir()}
+	compare := func(name, kind string, document []byte) {
+		file, schemas := "ai-catalog.json", map[check.Reader]string{check.OlderARD: closed, check.ARD: open}
+		value, _ := ijson.Parse(ijson.Text(document))
+		switch card, err := catalog.ParseCard(document); {
+		case kind == "mutants" && err != nil && !value.Object().Get("entries").IsArray():
+			return // nothing says any more what it was meant to be
+		case err == nil && card.Kind == catalog.KindMCP, err != nil && strings.Contains(name, "server-card"):
+			file, schemas = "server-card.json", map[check.Reader]string{check.MCP: server}
+		case err == nil && value.Object().Get("supportedInterfaces") != nil:
+			return // A2A 1.0 has no JSON Schema
+		case err == nil:
+			file, schemas = "agent-card.json", map[check.Reader]string{check.A2A: a2a3}
+		}
+		path := filepath.Join(folder, file)
+		must(0, os.WriteFile(path, document, 0o600))
+		for _, v := range must(check.Site(t.Context(), path, options)).Readers {
+			if schemas[v.Reader] == "" {
+				continue
+			}
+			err := validate(schemas[v.Reader], document)
+			if v.Conforms != (err == nil) || err != nil && v.Verdict != check.Fail {
+				t.Errorf("%s: check says %+v, and the schema: %v", name, v, err)
+			}
+			agreed[fmt.Sprint(kind, " valid=", err == nil)]++
+		}
+	}
+	corpus := os.DirFS(shared(t, "corpus"))
+	must(0, fs.WalkDir(corpus, ".", func(name string, entry fs.DirEntry, err error) error {
+		isDocument := strings.HasPrefix(name, "sites/") || strings.HasPrefix(name, "vectors/server-card/") || strings.HasPrefix(name, "vectors/ard-examples/")
+		if base := path.Base(name); err != nil || entry.IsDir() || !isDocument || base == "did.json" || base == "jwks.json" {
+			return err
+		}
+		document := must(fs.ReadFile(corpus, name))
+		compare(name, "files", document)
+		if value, err := ijson.Parse(ijson.Text(document)); err == nil && len(document) < 4000 {
+			mutate(value, func(mutant ijson.Value) { compare(name, "mutants", mutant) })
+		}
+		return nil
+	}))
+	if t.Log(agreed); len(agreed) != 4 {
+		t.Error("the corpus should have both valid and invalid files")
+	}
+}
+
+func mutate(value ijson.Value, try func(ijson.Value)) {
+	object := value.Object()
+	for _, m := range object {
+		try(object.Without(m.Name).Value())
+		try(object.With(m.Name, ijson.Value("7")).Value())
+		mutate(m.Value, func(mutant ijson.Value) { try(object.With(m.Name, mutant).Value()) })
+	}
+	for _, first := range value.Items() {
+		mutate(first, func(mutant ijson.Value) { try(ijson.Array([]ijson.Value{mutant})) })
+		break
+	}
+}
+
+func TestWhatIsBuiltPassesTheOfficialSchemas(t *testing.T) {
+	validate, checked := validator(t), map[string]int{}
 	check := func(schema string, document []byte) error {
 		checked[schema]++
-		return must(compiler.Compile(shared(t, "standards/schemas/"+schema))).Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(document))))
+		return validate(schema, document)
 	}
-	const (
-		closed, open = "ard-v0.9-ai-catalog.schema.json", "ard-entry.schema.json#/$defs/ArdManifest"
-		server, a2a  = "mcp-server-card.schema.json#/$defs/ServerCard", "a2a-0.3.0.schema.json#/definitions/AgentCard"
-	)
 	for _, invalid := range glob(t, shared(t, "corpus/vectors/server-card/invalid/*")) {
 		if check(server, must(os.ReadFile(invalid))) == nil {
 			t.Errorf("the validator accepts %s", invalid)
@@ -201,7 +275,7 @@ func TestWhatIsBuiltPassesTheOfficialSchemas(t *testing.T) {
 			case e.Type == catalog.TypeServerCard:
 				walk(site, content, server)
 			case e.Type == catalog.TypeAgentCard && card["url"] != nil: // A2A 1.0 has no JSON Schema
-				walk(site, content, a2a)
+				walk(site, content, a2a3)
 			case e.Type == catalog.TypeCatalog && e.Data != nil:
 				walk(site, content, schemas...)
 			case e.Type == catalog.TypeCatalog:

@@ -22,11 +22,9 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"placard": func() { os.Exit(Main()) }})
 }
 
+var repository, _ = filepath.Abs("../..")
+
 func TestScripts(t *testing.T) {
-	repository, err := filepath.Abs("../..")
-	if err != nil {
-		t.Fatal(err)
-	}
 	testscript.Run(t, testscript.Params{
 		Dir:   "testdata",
 		Setup: func(env *testscript.Env) error { env.Setenv("REPO", repository); return nil },

@@ -11,18 +11,23 @@ import (
 
 func (a *app) init() *cobra.Command {
 	var s source
+	var i importing
 	cmd := &cobra.Command{
 		Use:     "init DOMAIN",
 		Short:   "Start a site: a placard.yaml and a signing key",
-		Long:    "Write a short placard.yaml and make a signing key. Neither is ever overwritten.",
-		Example: "  placard init example.com",
+		Long:    "Write a short placard.yaml and make a signing key. Neither is ever overwritten.\nThe source can be filled from what you already run or publish.",
+		Example: "  placard init example.com\n  placard init example.com --mcp http://localhost:3000/mcp --skills skills",
 		Args:    one("example.com"),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			domain, err := config.Domain(args[0])
 			if err != nil {
 				return err
 			}
-			result, err := scaffold.Create(string(s), domain, scaffold.Template(domain))
+			content, files, err := a.draft(cmd.Context(), &i, &s, domain)
+			if err != nil {
+				return withStatus(err)
+			}
+			result, err := scaffold.Create(string(s), domain, content, files)
 			for _, path := range result.Written {
 				a.out.line("wrote %s", path)
 			}
@@ -37,10 +42,11 @@ func (a *app) init() *cobra.Command {
 			case result.HasNewKey:
 				a.log.line("Back up the key file: git ignores it, and nothing can sign for these keys without it.")
 			}
-			a.log.line("Next: describe your services in %s, then run placard build -o public", s)
+			a.log.line("Next: check the descriptions in %s, then run placard build -o public", s)
 			return nil
 		},
 	}
 	s.addTo(cmd)
+	i.addTo(cmd)
 	return cmd
 }

@@ -173,8 +173,8 @@ func (c *checker) auth(m *MCP) []Header {
 	return []Header{header}
 }
 
-// placeholder stands for each variable while a URL is checked.
-const placeholder = "placard-variable"
+// Placeholder stands for each variable while a URL is checked.
+const Placeholder = "placard.variable"
 
 // remote returns r with what all remotes share, and with every variable declared.
 func (c *checker) remote(r Remote, key string, shared Connection) Remote {
@@ -202,7 +202,7 @@ func (c *checker) remote(r Remote, key string, shared Connection) Remote {
 	}
 	r.Headers, r.Variables = headers, c.declare(r.URL, false, r.Variables, shared.Variables)
 
-	filled := variable.ReplaceAllString(strings.ReplaceAll(r.URL, ":{", ".{"), placeholder)
+	filled := variable.ReplaceAllString(strings.ReplaceAll(r.URL, ":{", ".{"), Placeholder)
 	if strings.HasPrefix(r.URL, "{") {
 		filled = "https://example.com/" + filled
 	}
@@ -213,7 +213,7 @@ func (c *checker) remote(r Remote, key string, shared Connection) Remote {
 		c.url(r.Place, key, &r.URL)
 	default:
 		// A variable may be the whole host.
-		filled = strings.Replace(filled, "://"+placeholder, "://example."+placeholder, 1)
+		filled = strings.Replace(filled, "://"+Placeholder, "://example."+Placeholder, 1)
 		c.url(r.Place, key, &filled)
 	}
 	return r
@@ -246,7 +246,7 @@ func (c *checker) input(name string, input Input) {
 	check := func(key, text string) {
 		if strings.Contains(text, "${") {
 			c.fail(input.Place, key, "%s %s", name, noExpansion)
-		} else if holdsSecret(name, input.IsSecret, text) {
+		} else if HoldsSecret(name, input.IsSecret, text) {
 			c.fail(input.Place, key, `%s seems to hold a secret, which would be published; write a variable in its place, such as "Bearer {token}", `+
 				`or if it is public add "isSecret: false"`, name)
 		}

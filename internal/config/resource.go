@@ -179,7 +179,7 @@ func (c *checker) members(r *Resource) {
 		c.oneOf(p.Place, "relation", p.Relation, "derivedFrom", "publishedFrom", "copiedFrom")
 		c.need(p.Place, "sourceId", p.SourceID, "https://"+c.source.Domain+"/source")
 		c.digest(p.Place, "sourceDigest", p.SourceDigest)
-		if u, err := url.Parse(p.SourceID); err == nil && strings.HasPrefix(u.Scheme, "http") && urlHoldsSecret(u) {
+		if u, err := url.Parse(p.SourceID); err == nil && strings.HasPrefix(u.Scheme, "http") && URLHoldsSecret(u) {
 			c.fail(p.Place, "sourceId", `"sourceId" %s`, secretInURL)
 		}
 	}

@@ -24,17 +24,18 @@ var (
 	authScheme = regexp.MustCompile(`^[a-zA-Z_-]{0,20}[ =]?$`)
 )
 
-func urlHoldsSecret(u *url.URL) bool {
+// URLHoldsSecret reports whether a URL has a credential in it.
+func URLHoldsSecret(u *url.URL) bool {
 	for name, values := range u.Query() {
-		if secretName.MatchString(name) && values[0] != "" && values[0] != placeholder {
+		if secretName.MatchString(name) && values[0] != "" && values[0] != Placeholder {
 			return true
 		}
 	}
 	return u.User != nil || secretValue.MatchString(u.String())
 }
 
-// holdsSecret reports whether the text given for a header or a variable is a credential.
-func holdsSecret(name string, isSecret *bool, text string) bool {
+// HoldsSecret reports whether the text given for a header or a variable is a credential.
+func HoldsSecret(name string, isSecret *bool, text string) bool {
 	fixed := variable.ReplaceAllString(text, "")
 	switch {
 	case secretValue.MatchString(fixed) || credential.MatchString(fixed) && fixed == text:

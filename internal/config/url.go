@@ -45,7 +45,7 @@ func (s *Source) CheckURL(address string) (*url.URL, error) {
 		return nil, errors.New(noExpansion)
 	case err != nil || strings.ContainsAny(address, " \\<>\"{}"):
 		return nil, errors.New("is not a URL; remove or percent-encode its spaces, quotes and brackets")
-	case urlHoldsSecret(u):
+	case URLHoldsSecret(u):
 		return nil, errors.New(secretInURL)
 	}
 	u.RawQuery = unsafeInQuery.ReplaceAllStringFunc(u.RawQuery, url.QueryEscape)

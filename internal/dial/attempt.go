@@ -73,13 +73,14 @@ func (l *Link) failure(kind, cause error) error {
 	return fmt.Errorf("%w: %.200s: %.600s", kind, l.remote.URL, strings.Join(strings.Fields(l.Redact(cause.Error())), " "))
 }
 
-func (l *Link) hasKey() bool {
+// HasKey reports whether the link sends a secret that the user gave.
+func (l *Link) HasKey() bool {
 	return slices.ContainsFunc(l.remote.Variables, func(v catalog.Variable) bool { return v.Secret && l.given.Vars[v.Name] != "" })
 }
 
 // authenticate answers a challenge, or says what the server wants.
 func (l *Link) authenticate(ctx context.Context, challenge *http.Response, hasTried bool) error {
-	if l.hasKey() {
+	if l.HasKey() {
 		return errors.New("the server refused the key; check it, and if it belongs in another header, name that with --token-header")
 	}
 	if hasTried {

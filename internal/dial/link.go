@@ -67,7 +67,7 @@ func NewLink(client *fetch.Client, remote catalog.Remote, given Credentials, tim
 	if err := l.fill(); err != nil {
 		return nil, err
 	}
-	if l.header.Get("Authorization") == "" && !l.hasKey() {
+	if l.header.Get("Authorization") == "" && !l.HasKey() {
 		l.tokens = l.savedTokens()
 	}
 	return l, nil

@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/placard/placard/internal/atomicfile"
@@ -47,8 +49,9 @@ type Result struct {
 	HasNewKey     bool
 }
 
-// Create writes content at source, and a key beside it, each unless there is one.
-func Create(source, domain string, content []byte) (Result, error) {
+// Create writes content at source, and a key beside it, each unless there is one. The
+// files that a new source names go beside it too.
+func Create(source, domain string, content []byte, files map[string][]byte) (Result, error) {
 	var r Result
 	folder := filepath.Dir(source)
 	others, _ := os.ReadDir(folder) // a folder that is not there has none
@@ -57,10 +60,9 @@ func Create(source, domain string, content []byte) (Result, error) {
 		return r, err
 	}
 	if existing == nil {
-		if err := errors.Join(os.MkdirAll(folder, 0o750), atomicfile.Write(source, content, 0o644)); err != nil {
+		if err := r.addSource(source, content, files); err != nil {
 			return r, err
 		}
-		r.Written = append(r.Written, source)
 	} else if parsed, _ := config.Parse(source, existing); parsed != nil && parsed.Domain != domain {
 		return r, fmt.Errorf("%s is for %s, not %s; edit it, or start in another folder", source, parsed.Domain, domain)
 	} else {
@@ -70,6 +72,24 @@ func Create(source, domain string, content []byte) (Result, error) {
 		return r, err
 	}
 	return r, r.addAttributes(folder, len(others) == 0 || len(others) == 1 && others[0].Name() == ".git")
+}
+
+func (r *Result) addSource(source string, content []byte, files map[string][]byte) error {
+	folder, paths := filepath.Dir(source), map[string][]byte{source: content}
+	for name, data := range files {
+		path := filepath.Join(folder, name)
+		if existing, err := keyring.ReadIfThere(path); err != nil || existing != nil && !bytes.Equal(existing, data) {
+			return fmt.Errorf("%s is in the way, and nothing was written; move it", path)
+		}
+		paths[path] = data
+	}
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		if err := errors.Join(os.MkdirAll(folder, 0o750), atomicfile.Write(path, paths[path], 0o644)); err != nil {
+			return err
+		}
+		r.Written = append(r.Written, path)
+	}
+	return nil
 }
 
 func (r *Result) addKey(folder string) error {

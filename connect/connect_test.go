@@ -1,0 +1,298 @@
+package connect_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/connect"
+	. "github.com/placard/placard/internal/sitetest"
+	"github.com/placard/placard/trust"
+)
+
+const (
+	home     = "example.com"
+	ard      = "https://example.com/.well-known/ard.json"
+	cardURL  = "https://example.com/tides.json"
+	endpoint = "https://example.com/mcp"
+	secret   = "open-sesame"
+)
+
+// A scene is a publisher whose signed card leads to a running server.
+type scene struct {
+	*Web
+	t           testing.TB
+	key         *Key
+	server      *mcp.Server
+	target      string
+	options     connect.Options
+	credentials connect.Credentials
+}
+
+func newScene(t testing.TB) *scene {
+	s := &scene{Web: NewWeb(t), t: t, key: NewKey(home), server: MCPServer(), target: home}
+	s.options.Find.Map = s.Map()
+	s.List(s.key)
+	s.Handle(endpoint, Streamable(s.server, true))
+	s.publish(ServerCard(endpoint))
+	return s
+}
+
+func (s *scene) publish(card J) {
+	s.Put(cardURL, card)
+	s.Put(ard, Catalog(s.key.S4(Entry(home, "tides").With("digest", Digest(card)))))
+}
+
+func (s *scene) publishRemote(remote J) {
+	s.publish(ServerCard("").With("remotes", []J{J{"type": "streamable-http", "url": endpoint}.With(flatten(remote)...)}))
+}
+
+func flatten(j J) (pairs []any) {
+	for name, value := range j {
+		pairs = append(pairs, name, value)
+	}
+	return pairs
+}
+
+func (s *scene) publishLive() {
+	s.Put(ard, s.key.C4(Catalog(Entry(home, "tides").With("url", endpoint))))
+}
+
+func (s *scene) open() (*connect.Session, error) {
+	service, err := connect.Verify(s.t.Context(), s.target, s.options)
+	if err != nil {
+		return nil, err
+	}
+	session, err := service.MCP(s.t.Context(), s.credentials)
+	if err == nil {
+		s.t.Cleanup(func() { _ = session.Close() })
+	}
+	return session, err
+}
+
+// works connects, and calls the tool.
+func (s *scene) works() *connect.Session {
+	s.t.Helper()
+	session, err := s.open()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	result, err := session.Call(s.t.Context(), "echo", J{"text": "ahoy"})
+	if err != nil || result.Content[0].(*mcp.TextContent).Text != "ahoy" {
+		s.t.Fatalf("the call gave %+v, %v", result, err)
+	}
+	return session
+}
+
+func (s *scene) fails(kind error, says string) {
+	s.t.Helper()
+	_, err := s.open()
+	if err == nil || kind != nil && !errors.Is(err, kind) || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), secret) {
+		s.t.Fatalf("got %v; want %v, saying %q", err, kind, says)
+	}
+}
+
+func (s *scene) refused(says string) *connect.Refusal {
+	s.t.Helper()
+	_, err := s.open()
+	refusal, ok := errors.AsType[*connect.Refusal](err)
+	if !ok || !strings.Contains(err.Error(), says) {
+		s.t.Fatalf("got %v, want a refusal that says %q", err, says)
+	}
+	return refusal
+}
+
+func TestEachKindOfEntryOverEachTransport(t *testing.T) {
+	for want, handler := range map[string]func(*mcp.Server) http.HandlerFunc{
+		"streamable-http 2026-07-28": func(s *mcp.Server) http.HandlerFunc { return Streamable(s, true) },
+		"streamable-http 2025-11-25": func(s *mcp.Server) http.HandlerFunc { return Streamable(s, false) },
+		"sse 2025-11-25":             SSE,
+	} {
+		transport := strings.Fields(want)[0]
+		for name, publish := range map[string]func(*scene){
+			"card": func(s *scene) { s.publishRemote(J{"type": transport}) },
+			"older card": func(s *scene) {
+				s.publish(J{"serverInfo": J{"name": "tides"}, "transport": J{"type": transport, "endpoint": "/mcp"}})
+			},
+			"endpoint":   (*scene).publishLive,
+			"card's URL": func(s *scene) { s.publishRemote(J{"type": transport}); s.target = cardURL },
+			"unhashed card": func(s *scene) {
+				s.publishRemote(J{"type": transport})
+				s.Put(ard, Catalog(s.key.S1(Entry(home, "tides"))))
+			},
+		} {
+			t.Run(want+" "+name, func(t *testing.T) {
+				s := newScene(t)
+				s.Handle(endpoint, Wanting("Authorization", "Bearer "+secret, handler(s.server)))
+				publish(s)
+				s.fails(connect.ErrUnauthorized, "wants a key")
+				s.credentials.Token = secret + "!"
+				s.fails(connect.ErrUnauthorized, "refused the key")
+				s.credentials.Token = secret
+				session := s.works()
+				if got := session.Transport + " " + session.SDK().InitializeResult().ProtocolVersion; got != want {
+					t.Errorf("got %s", got)
+				}
+			})
+		}
+	}
+}
+
+func TestAnEntryThatFallsShortGetsNoRequest(t *testing.T) {
+	live := Entry(home, "tides").With("url", endpoint)
+	for says, set := range map[string]func(*scene){
+		"has failed: the signature does not match": func(s *scene) {
+			s.options.Require = trust.Unsigned
+			s.Put(ard, s.key.C4(Catalog(live)).With("x", 1))
+		},
+		"has failed: the artifact is not": func(s *scene) { s.Put(cardURL, ServerCard(endpoint).With("x", 1)) },
+		"it is unsigned":                  func(s *scene) { s.Put(ard, Catalog(live)) },
+		"it is identity":                  func(s *scene) { s.options.Require = trust.Verified; s.Put(ard, Catalog(s.key.S1(live))) },
+		"its url is not signed": func(s *scene) {
+			s.target = "other.test"
+			s.Put("https://other.test/x", "no card")
+			s.Put("https://other.test/.well-known/ard.json", Catalog(s.key.S4(live.With("digest", Digest("no card"))).With("url", "https://other.test/x")))
+		},
+		"relative address": func(s *scene) {
+			card := J{"serverInfo": J{"name": "tides"}, "transport": J{"endpoint": "/mcp"}}
+			s.target = "other.test"
+			s.Put(cardURL, card)
+			s.Put("https://other.test/.well-known/ard.json", Catalog(s.key.S4(Entry(home, "tides").With("digest", Digest(card)))))
+		},
+		"could not be fetched and checked": func(s *scene) {
+			s.Put(ard, s.key.C4(Catalog(Entry(home, "tides").With("digest", Digest("the signed card")))))
+			s.Handle(cardURL, func(w http.ResponseWriter, _ *http.Request) {
+				if s.Requests(cardURL) == 1 {
+					w.WriteHeader(http.StatusServiceUnavailable)
+				}
+				_, _ = w.Write(Bytes(ServerCard(endpoint)))
+			})
+		},
+	} {
+		t.Run(says, func(t *testing.T) {
+			s := newScene(t)
+			set(s)
+			if s.refused(says); s.Requests(endpoint) > 0 {
+				t.Error("the endpoint got a request")
+			}
+		})
+	}
+}
+
+func TestHeadersAndVariables(t *testing.T) {
+	s := newScene(t)
+	s.Handle("https://eu.example.com/a b/c", Wanting("X-Profile", "harbour", Wanting("X-Key", "k="+secret, Wanting("X-Optional", "", Streamable(s.server, true)))))
+	s.publishRemote(J{
+		"url": "https://{region}.example.com/{team}", "variables": J{"region": J{"default": "eu", "choices": []string{"eu", "us"}}},
+		"headers": []J{
+			{"name": "X-Profile", "value": "harbour"}, {"name": "X-Optional"}, {"name": "Host", "value": "evil.test"},
+			{"name": "X-Key", "value": "k={key}", "variables": J{"key": J{"isSecret": true}}},
+		},
+	})
+	s.fails(nil, "--var team=VALUE")
+	s.credentials.Vars = map[string]string{"region": "evil.test/"}
+	s.fails(nil, "must be one of")
+	s.credentials.Vars = map[string]string{"taem": "x"}
+	s.fails(nil, `no variable "taem"`)
+	s.credentials = connect.Credentials{Ask: func(v catalog.Variable) (string, error) {
+		return map[bool]string{true: secret, false: "a b/c"}[v.Secret], nil
+	}}
+	s.works()
+
+	s.publishRemote(J{"url": "https://{key}.example.com/", "variables": J{"key": J{"isSecret": true}}})
+	s.fails(connect.ErrUnreachable, "host name")
+}
+
+func TestABadServerIsNamed(t *testing.T) {
+	const elsewhere = "https://evil.test/mcp"
+	answering := func(status int, mediaType, body string, repeat bool) http.HandlerFunc {
+		return func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", mediaType)
+			w.WriteHeader(status)
+			for _, err := w.Write([]byte(body)); err == nil && repeat && r.Context().Err() == nil; {
+				_, err = w.Write([]byte(body))
+			}
+		}
+	}
+	moved := func(status int, to string) http.HandlerFunc { return http.RedirectHandler(to, status).ServeHTTP }
+	stall := func(w http.ResponseWriter, r *http.Request) {
+		_, _ = new(bytes.Buffer).ReadFrom(r.Body)
+		answering(200, "text/event-stream", ": wait\n\n", false)(w, r)
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}
+	for i, c := range []struct {
+		says, transport string
+		handler         http.HandlerFunc
+	}{
+		{"limit of 500ms", "streamable-http", stall},
+		{"limit of 500ms", "sse", stall},
+		{"limit of 500ms", "streamable-http", answering(200, "text/event-stream", strings.Repeat(": chatter\n\n", 100), true)},
+		{"floods", "streamable-http", answering(200, "application/json", strings.Repeat(" ", 1<<16), true)},
+		{"floods", "sse", answering(200, "text/event-stream", strings.Repeat("x", 1<<16), true)},
+		{"another origin", "streamable-http", moved(http.StatusTemporaryRedirect, elsewhere)},
+		{"another origin", "sse", answering(200, "text/event-stream", "event: endpoint\ndata: "+elsewhere+"\n\n", true)},
+		{"redirects to", "streamable-http", moved(http.StatusTemporaryRedirect, endpoint)},
+		{"redirects to", "streamable-http", moved(http.StatusFound, "/login")},
+		{"HTML page", "streamable-http", answering(200, "text/html", "<html>", false)},
+		{"does not speak MCP", "streamable-http", answering(200, "application/json", `{"hello":"`+secret+`"}`, false)},
+		{"does not speak MCP: the answer was 404", "", http.NotFound},
+		{"502", "streamable-http", answering(502, "text/plain", "", false)},
+	} {
+		t.Run(fmt.Sprint(i, c.says), func(t *testing.T) {
+			s := newScene(t)
+			s.publishRemote(J{"type": c.transport})
+			s.Handle(endpoint, c.handler)
+			if s.credentials.Token = secret; strings.Contains(c.says, "500ms") {
+				s.options.Find.Timeout = 500 * time.Millisecond
+			}
+			if s.fails(connect.ErrUnreachable, c.says); s.Requests(elsewhere) > 0 {
+				t.Error("the other origin got a request")
+			}
+		})
+	}
+}
+
+func TestARedirectWithinTheOriginIsFollowed(t *testing.T) {
+	s := newScene(t)
+	s.Handle(endpoint, http.RedirectHandler("/mcp/", http.StatusTemporaryRedirect).ServeHTTP)
+	s.Handle(endpoint+"/", Streamable(s.server, true))
+	s.works()
+}
+
+func TestClaimsAreComparedWithTheServer(t *testing.T) {
+	s := newScene(t)
+	card := ServerCard("").With("name", "com.example/other", "version", "2.0.0", "remotes", []J{{"type": "streamable-http", "url": endpoint, "supportedProtocolVersions": []string{"2025-06-18"}}})
+	s.Put(ard, s.key.C4(Catalog(Entry(home, "tides").With("url", nil, "data", card, "capabilities", []string{"gone"}))))
+	if diff := cmp.Diff([]string{
+		"the catalog lists what the server has no tool for: gone", "the catalog leaves out these tools: echo",
+		`it is published as version "2.0.0", and the server says "1.0.0"`, `the card's name is "com.example/other", and the server says "tides"`,
+		`the card lists the protocol versions ["2025-06-18"], and the server speaks 2026-07-28`,
+	}, s.works().Differences); diff != "" {
+		t.Error(diff)
+	}
+	s.publish(ServerCard(endpoint))
+	if got := s.works().Differences; got != nil {
+		t.Errorf("true claims gave %q", got)
+	}
+}
+
+func TestChoosingAnEntry(t *testing.T) {
+	s := newScene(t)
+	live := Entry(home, "tides").With("url", endpoint)
+	old := live.With("version", "1.9.0", "url", "https://example.com/old")
+	s.Put(ard, s.key.C4(Catalog(old, live.With("version", "1.10.0"), Entry(home, "other"), Entry(home, "doc").With("type", "text/plain"))))
+	s.fails(nil, "choose one with --entry")
+	s.options.Find.Entry = "doc"
+	s.fails(connect.ErrNotFound, "no such MCP server")
+	s.options.Find.Entry = "tides"
+	s.works()
+}

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"iter"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/a2aproject/a2a-go/v2/a2a"
+	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
+	"github.com/a2aproject/a2a-go/v2/a2asrv"
+
+	. "github.com/placard/placard/internal/sitetest"
+)
+
+const (
+	ard = "https://example.com/.well-known/ard.json"
+	key = "open-sesame"
+)
+
+// user gives a test a home and a folder of its own, and a web. The function runs a
+// command there, wants a status, and wants its output to match.
+func user(t *testing.T) (*Web, func(status int, pattern string, args ...string) string) {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData", "USERPROFILE"} {
+		t.Setenv(name, t.TempDir())
+	}
+	t.Setenv("PLACARD_KEY", "")
+	t.Setenv("KEY", key)
+	t.Chdir(t.TempDir())
+	w := NewWeb(t)
+	return w, func(status int, pattern string, args ...string) string {
+		t.Helper()
+		if args[0] != "build" {
+			args = append(args, "--map", "*="+w.URL)
+		}
+		got, stdout, stderr := run(t, args...)
+		if all := stdout + stderr; got != status || !regexp.MustCompile("(?m)"+pattern).MatchString(all) || strings.Contains(all, key) {
+			t.Fatalf("%q: exit %d, want %d and %s:\n%s", args, got, status, pattern, all)
+		}
+		return stdout + stderr
+	}
+}
+
+func TestFromARefusalToACall(t *testing.T) {
+	w, placard := user(t)
+	w.Put(ard, Catalog(Entry("example.com", "it's").With("url", "https://example.com/mcp")))
+	w.Handle("https://example.com/mcp", Wanting("Authorization", "Bearer "+key, Streamable(MCPServer(), true)))
+	placard(1, `^  placard connect example.com --entry 'urn:air:example.com:it'\\''s' --map '\S+' --token-env KEY --require none$`, "connect", "example.com", "--token-env", "KEY")
+	placard(3, "wants a key", "connect", "example.com", "--require", "none")
+	placard(0, `^echo\(text\)  Returns its text.$`, "connect", "example.com", "--token-env", "KEY")
+	call := func(status int, pattern, arguments string, more ...string) {
+		t.Helper()
+		placard(status, pattern, append([]string{"connect", "example.com", "--token-env", "KEY", "--call", "echo", "--args", arguments}, more...)...)
+	}
+	call(0, `^a\n\t\\u001b\[secret\]$`, `{"text":"a\n\t\u001b`+key+`"}`)
+	call(0, `"text": "\[secret\]"`, `{"text":"`+key+`"}`, "--json")
+	call(1, "echo reported an error", `{"text":"fail"}`)
+	call(2, "line 1, column 2", `{port}`)
+	placard(1, "unknown tool", "connect", "example.com", "--token-env", "KEY", "--call", "nope")
+	placard(2, "never the secret itself", "connect", "example.com", "--token-env", key)
+	placard(3, `"error": "there is nothing`, "connect", "other.test", "--json")
+
+	lock, _ := configPath("lock.json")
+	placard(0, "^holds", "verify", "--lock", lock)
+	placard(1, "identity is required", "verify", "--lock", lock, "--require", "identity")
+	w.Put(ard, Catalog(Entry("example.com", "it's").With("url", "https://example.com/new")))
+	placard(1, "endpoint has changed", "verify", "--lock", lock)
+	placard(1, " --accept$", "connect", "example.com")
+	placard(3, "records no service", "verify", "--lock", "absent.json")
+}
+
+func TestInstall(t *testing.T) {
+	w, placard := user(t)
+	signer := NewKey("example.com")
+	w.List(signer)
+	publish := func(address string) {
+		w.Put(ard, signer.C4(Catalog(Entry("example.com", "a").With("url", nil, "data", ServerCard(address)))))
+	}
+	publish("https://example.com/mcp")
+	w.Handle("https://example.com/mcp", Wanting("Authorization", "Bearer "+key, Streamable(MCPServer(), true)))
+	lock, _ := configPath("lock.json")
+	placard(0, `"Bearer \$\{KEY\}"`, "install", "example.com", "--client", "claude-code", "--print", "--token-env", "KEY")
+	if _, err := os.Stat(lock); err == nil || w.Requests("https://example.com/mcp") > 0 {
+		t.Error("--print did more than show")
+	}
+	placard(0, "tools were not recorded", "install", "example.com", "--client", "codex", "--project")
+	placard(0, "Set KEY", "install", "example.com", "--client", "cursor", "--token-env", "KEY")
+	placard(0, "Add custom connector", "install", "example.com", "--client", "claude-desktop")
+	for path, want := range map[string]string{".codex/config.toml": "example.com/mcp", filepath.Join(os.Getenv("HOME"), ".cursor/mcp.json"): "${env:KEY}", lock: `"echo"`} {
+		if data, err := os.ReadFile(path); !strings.Contains(string(data), want) || strings.Contains(string(data), key) {
+			t.Errorf("%s holds %s, %v", path, data, err)
+		}
+	}
+	publish("https://10.0.0.1/mcp")
+	placard(1, "endpoint has changed", "install", "example.com", "--client", "cursor", "--print")
+	placard(1, "private", "install", "example.com", "--client", "cursor", "--print", "--accept")
+}
+
+func TestMessagingAnAgent(t *testing.T) {
+	agent := a2asrv.NewHandler(a2asrv.AgentExecutorFunc(func(_ context.Context, c *a2asrv.ExecutorContext) iter.Seq2[a2a.Event, error] {
+		return func(yield func(a2a.Event, error) bool) {
+			text := c.Message.Parts[0].Text()
+			reply := a2a.NewMessage(a2a.MessageRoleAgent, a2a.NewTextPart("heard "+text))
+			if state, isTask := map[string]a2a.TaskState{"work": a2a.TaskStateCompleted, "fail": a2a.TaskStateFailed}[text]; !isTask {
+				yield(reply, nil)
+			} else if yield(a2a.NewSubmittedTask(c, c.Message), nil) {
+				yield(a2a.NewStatusUpdateEvent(c, state, reply), nil)
+			}
+		}
+	}))
+	const address = "https://agent.example.com"
+	current := AgentCard(address)
+	for name, c := range map[string]struct {
+		card    J
+		handler http.Handler
+	}{
+		"1.0":  {current, a2asrv.NewJSONRPCHandler(agent)},
+		"REST": {current.With("supportedInterfaces", []J{{"url": "g:1", "protocolBinding": "GRPC"}, {"url": address, "protocolBinding": "HTTP+JSON", "protocolVersion": "1.0"}}), a2asrv.NewRESTHandler(agent)},
+		"0.3":  {current.With("supportedInterfaces", nil, "url", address, "protocolVersion", "0.3.0"), a2av0.NewJSONRPCHandler(agent)},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w, placard := user(t)
+			signer := NewKey("example.com")
+			w.List(signer)
+			w.Put("https://example.com/.well-known/agent-card.json", signer.Card(c.card.With("securitySchemes", J{"k": J{"apiKeySecurityScheme": J{"location": "header", "name": "X-Key"}}})))
+			w.Handle(address+"/*", Wanting("X-Key", key, c.handler.ServeHTTP))
+			placard(0, "nothing was sent", "connect", "example.com")
+			placard(3, "the X-Key header", "connect", "example.com", "--message", "hi")
+			for text, status := range map[string]int{"hi": 0, "work": 0, "fail": 1} {
+				placard(status, "^heard "+text+"$", "connect", "example.com", "--message", text, "--token-env", "KEY")
+			}
+		})
+	}
+}
+
+func TestTwoCommandsFromARunningServerToASignedSite(t *testing.T) {
+	_, placard := user(t)
+	mux := http.NewServeMux()
+	server := httptest.NewServer(mux)
+	defer server.Close()
+	mux.Handle("/mcp", Wanting("X-Key", key, Streamable(MCPServer(), false)))
+	mux.HandleFunc("/.well-known/agent-card.json", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(Bytes(AgentCard(server.URL + "/a2a"))) })
+	if err := os.CopyFS("skills", os.DirFS(filepath.Join(repository, "publish/testdata/everything/skills"))); err != nil {
+		t.Fatal(err)
+	}
+	placard(3, "wants a key", "init", "example.com", "--mcp", server.URL+"/mcp")
+	placard(0, "source says https://example.com/a2a", "init", "example.com",
+		"--mcp", server.URL+"/mcp", "--token-env", "KEY", "--token-header", "X-Key", "--a2a", server.URL, "--skills", "skills")
+	placard(0, "4 entries", "build")
+	placard(0, `:tides +mcp  tides 1.0.0  https://example.com/mcp \(headers: X-Key\)`, "verify", "public", "--require", "verified")
+	placard(0, "^pass  a2a", "check", "public")
+	placard(1, `^::error file=public/.well-known/ai-catalog.json,line=2,col=3,title=other-version::.*%0ATo fix`, "check", "public", "--reader", "ai-catalog", "--format", "github")
+	placard(2, "never overwritten", "init", "example.com", "--skills", "skills")
+}
+
+func TestImportingACatalogKeepsItsIdentifiers(t *testing.T) {
+	w, placard := user(t)
+	w.Put("https://example.com/a.json", ServerCard("https://example.com/mcp"))
+	w.Put("https://example.com/old.json", J{"serverInfo": J{"name": "Old one"}, "transport": J{"type": "sse", "endpoint": "/sse"}})
+	w.Put(ard, Catalog(
+		Entry("example.com", "a").With("description", "yes: # \"no\"\n- é", "tags", []string{"007", "null"}, "updatedAt", "soon"),
+		Entry("example.com", "old").With("identifier", "urn:ai:example.com:old"),
+		Entry("example.com", "local").With("url", "http://10.0.0.1"),
+		Nested("example.com", "agent:x", Catalog(Entry("example.com", "a2a:x").With("type", "application/a2a-agent-card+json", "url", nil, "data", AgentCard("https://example.com/a2a")))),
+	))
+	placard(0, `local" was left out`, "init", "example.com", "--from", "example.com")
+	placard(0, "4 entries", "build")
+	got := placard(0, `"description": "yes: # \\"no\\"\\n- é",\s+"tags": \[\s+"007",\s+"null"`, "verify", "public", "--require", "verified", "--json")
+	for _, name := range []string{"a", "old", "agent:x", "a2a:x"} {
+		if !strings.Contains(got, `"urn:air:example.com:`+name+`"`) {
+			t.Errorf("%s is missing", name)
+		}
+	}
+}

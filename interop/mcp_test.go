@@ -1,0 +1,127 @@
+//go:build interop
+
+package interop
+
+import (
+	"bufio"
+	"bytes"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/placard/placard/internal/cli"
+	"github.com/placard/placard/publish"
+)
+
+const key = "open-sesame"
+
+// start runs a server until the test ends, and returns the first URL that it prints.
+func start(t *testing.T, program string, args ...string) *url.URL {
+	t.Helper()
+	reader, writer, err := os.Pipe()
+	must(0, err)
+	cmd := exec.CommandContext(t.Context(), program, args...)
+	cmd.Stdout, cmd.Stderr = writer, writer
+	must(0, cmd.Start())
+	_ = writer.Close()
+	t.Cleanup(func() { _ = cmd.Wait(); _ = reader.Close() })
+	var said string
+	for lines := bufio.NewScanner(reader); lines.Scan(); said += lines.Text() + "\n" {
+		if _, rest, ok := strings.Cut(lines.Text(), "http://"); ok {
+			go func() {
+				for lines.Scan() {
+					continue
+				}
+			}()
+			return must(url.Parse("http://" + strings.Fields(rest)[0]))
+		}
+	}
+	t.Fatal(said)
+	return nil
+}
+
+func placard(t *testing.T, status int, says string, args ...string) {
+	t.Helper()
+	var output bytes.Buffer
+	if got := cli.Run(t.Context(), args, &output, &output); got != status || !strings.Contains(output.String(), says) {
+		t.Errorf("%q: exit %d, want %d and %q:\n%s", args, got, status, says, &output)
+	}
+}
+
+// connects publishes a running server, by its card and as a live endpoint, and calls its tool.
+func connects(t *testing.T, endpoint *url.URL, transport, protocol string, needsKey bool) {
+	t.Setenv("PLACARD_KEY", "")
+	t.Setenv("KEY", key)
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	source := filepath.Join(t.TempDir(), "placard.yaml")
+	placard(t, 0, "", "init", "example.com", "-c", source)
+	remote := map[bool]string{true: "sse: ", false: "url: "}[transport == "sse"] + endpoint.Path
+	write(t, source, "domain: example.com\nresources: [{name: card, mcp: {"+remote+"}}, {name: live, mcp: {link: endpoint, "+remote+"}}]")
+	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: endpoint.Host}) }}
+	proxy.ErrorHandler = func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) }
+	site := httptest.NewServer(must(must(publish.Open(source)).Handler(proxy)))
+	defer site.Close()
+	for _, entry := range []string{"card", "live"} {
+		args := []string{"connect", "example.com", "--map", "*=" + site.URL, "--entry", entry, "--require", "verified", "--call", "add", "--args", `{"a":19,"b":23}`}
+		if needsKey {
+			placard(t, 3, "wants a key", args...)
+			args = append(args, "--token-env", "KEY")
+		}
+		placard(t, 0, "("+transport+", MCP "+protocol+"): 1 tool.\n", args...)
+		placard(t, 0, `"text": "42"`, append(args, "--json")...)
+	}
+}
+
+func TestConnectingToTheTypeScriptSDK(t *testing.T) {
+	t.Setenv("KEY", key)
+	server := start(t, "node", "--import", "./js/node_modules/tsx/dist/loader.mjs", "js/mcp-server.mts")
+	for _, prefix := range []string{"/", "/key/"} {
+		for path, c := range map[string][2]string{"modern": {"streamable-http", "2026-07-28"}, "legacy": {"streamable-http", "2025-11-25"}, "sse": {"sse", "2025-11-25"}} {
+			t.Run(prefix+path, func(t *testing.T) { connects(t, must(server.Parse(prefix+path)), c[0], c[1], prefix != "/") })
+		}
+	}
+}
+
+func TestConnectingToThePythonSDK(t *testing.T) {
+	for _, wanted := range []string{"", key} {
+		for transport, protocol := range map[string]string{"streamable-http": "2026-07-28", "sse": "2026-07-28"} {
+			t.Run(transport+" "+wanted, func(t *testing.T) {
+				t.Setenv("KEY", wanted)
+				connects(t, start(t, "python/.venv/bin/python", "python/mcp_server.py", transport), transport, protocol, wanted != "")
+			})
+		}
+	}
+}
+
+func TestTheStudioExample(t *testing.T) {
+	for _, name := range []string{"KEY", "STUDIO_API_KEY"} {
+		t.Setenv(name, key)
+	}
+	t.Setenv("PLACARD_KEY", "")
+	folder := t.TempDir()
+	source := write(t, folder+"/placard.yaml", must(os.ReadFile("../examples/studio/placard.yaml")))
+	if output, ok := run(t, "go", "build", "-o", folder+"/studio", "../examples/studio"); !ok {
+		t.Fatal(output)
+	}
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	placard(t, 0, "", "init", "studio.localhost", "-c", source)
+	origin := start(t, folder+"/studio", "-listen", "127.0.0.1:0", "-c", source).String()
+
+	output, ok := run(t, "node", "--import", "./js/node_modules/tsx/dist/loader.mjs", "js/discover-and-call.mts", origin, "studio-mcp", "draft post")
+	if !ok || !strings.Contains(output, `"id":1`) {
+		t.Fatal(output)
+	}
+	with := func(args ...string) []string {
+		return append(args, origin, "--token-env", "KEY", "--map", "*="+t.TempDir())
+	}
+	placard(t, 0, "We have launched.", with("connect", "--require", "verified", "--call", "get_content_plan")...)
+	placard(t, 1, "the platform is", with("connect", "--call", "create_social_post", "--args", `{"platform":"x","text":"y"}`)...)
+	placard(t, 0, "pass  mcp         MCP Server Card clients  0 errors, 1 warning", with("check", "--live")...)
+	placard(t, 0, "wrote", "init", "example.com", "--mcp", origin+"/api/mcp/sse", "--token-env", "KEY", "-c", t.TempDir()+"/placard.yaml")
+}
