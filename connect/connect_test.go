@@ -100,14 +100,14 @@ func (s *scene) fails(kind error, says string) {
 	}
 }
 
-func (s *scene) refused(says string) *connect.Refusal {
+func (s *scene) refused(says string) connect.Refusal {
 	s.t.Helper()
 	_, err := s.open()
 	refusal, ok := errors.AsType[*connect.Refusal](err)
 	if !ok || !strings.Contains(err.Error(), says) {
 		s.t.Fatalf("got %v, want a refusal that says %q", err, says)
 	}
-	return refusal
+	return *refusal
 }
 
 func TestEachKindOfEntryOverEachTransport(t *testing.T) {

@@ -41,7 +41,14 @@ var olderManifest = closed(members{
 var currentARD = object(members{"entries!": list(all(urlOrData, object(entryMembers.with(members{
 	"identifier!": matching("urn:air:, a domain, and one or two more parts", `^urn:air:[a-zA-Z0-9.-]+(:([\w.~!$&'()*+,;=@/-]|%[0-9a-fA-F]{2})+){1,2}$`),
 	"@id":         text,
+	"@context":    linkedDataContext,
 }))))})
+
+func linkedDataContext(value ijson.Value, at jsontext.Pointer, fault faultFunc) {
+	if !value.IsObject() && !value.IsArray() {
+		uri(value, at, fault)
+	}
+}
 
 var digest = matching("an algorithm of SHA-256 or stronger, a colon and lowercase hex", `^sha(256:[0-9a-f]{64}|384:[0-9a-f]{96}|512:[0-9a-f]{128})$`)
 

@@ -108,7 +108,7 @@ func (p place) remotes(card *catalog.Card) {
 		}
 		for _, v := range r.Variables {
 			if v.Secret && v.Default != "" {
-				p.say(catalog.Error, "secret-published", fmt.Sprintf("the secret %.60q has a default, which anyone can read", v.Name), replaceSecret)
+				p.say(catalog.Error, "secret-published", fmt.Sprintf("the secret %.60q has a default, which anyone can read", v.Name), hintRevoke)
 			}
 		}
 	}

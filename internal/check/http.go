@@ -182,8 +182,13 @@ func (p place) revalidation(ctx context.Context, response *fetch.Response) {
 	}
 }
 
+type answer struct {
+	StatusCode int
+	Header     http.Header
+}
+
 // ask repeats a request with other headers, and returns nil if there is no answer.
-func (p place) ask(ctx context.Context, method string, earlier *fetch.Response, header ...string) *http.Response {
+func (p place) ask(ctx context.Context, method string, earlier *fetch.Response, header ...string) *answer {
 	ctx, cancel := context.WithTimeout(ctx, cmp.Or(p.options.Find.Timeout, limit.Fetch))
 	defer cancel()
 	request := (&http.Request{Method: method, URL: earlier.URL(), Header: http.Header{}}).WithContext(ctx)
@@ -195,5 +200,5 @@ func (p place) ask(ctx context.Context, method string, earlier *fetch.Response, 
 		return nil
 	}
 	_ = response.Body.Close()
-	return &http.Response{StatusCode: response.StatusCode, Header: response.Header}
+	return &answer{StatusCode: response.StatusCode, Header: response.Header}
 }

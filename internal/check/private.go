@@ -18,7 +18,7 @@ import (
 	"github.com/placard/placard/internal/limit"
 )
 
-const replaceSecret = "revoke it, and publish a {variable} in its place"
+const hintRevoke = "revoke it, and publish a {variable} in its place"
 
 // address reports whether a published URL is fit to fetch.
 func (p place) address(address string) bool {
@@ -27,7 +27,7 @@ func (p place) address(address string) bool {
 		return true // the shapes speak of these
 	}
 	if config.URLHoldsSecret(u) {
-		p.say(catalog.Error, "secret-published", "an address on "+u.Hostname()+" seems to hold a password or a key", replaceSecret)
+		p.say(catalog.Error, "secret-published", "an address on "+u.Hostname()+" seems to hold a password or a key", hintRevoke)
 		return false
 	}
 	host := hostname.Of(p.client.Canonical(u))
@@ -49,9 +49,9 @@ func (p place) address(address string) bool {
 func (p place) header(name, value string) {
 	// A card may hold a public demonstration key, so a name alone is only a warning.
 	if isPublic := false; config.HoldsSecret(name, &isPublic, value) {
-		p.say(catalog.Error, "secret-published", fmt.Sprintf("the header %.60q holds a credential", name), replaceSecret)
+		p.say(catalog.Error, "secret-published", fmt.Sprintf("the header %.60q holds a credential", name), hintRevoke)
 	} else if config.HoldsSecret(name, nil, value) {
-		p.say(catalog.Warning, "secret-published", fmt.Sprintf("the header %.60q has a fixed value, and its name suggests a secret", name), replaceSecret)
+		p.say(catalog.Warning, "secret-published", fmt.Sprintf("the header %.60q has a fixed value, and its name suggests a secret", name), hintRevoke)
 	}
 }
 

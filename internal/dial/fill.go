@@ -26,8 +26,8 @@ func WithToken(remote catalog.Remote, header string, filled map[string]string) (
 	if strings.EqualFold(added.Name, "Authorization") {
 		added.Value = "Bearer {TOKEN}"
 	}
-	others := slices.DeleteFunc(slices.Clone(remote.Headers), func(h catalog.Header) bool { return strings.EqualFold(h.Name, added.Name) })
-	remote.Headers = append(others, added)
+	remote.Headers = slices.DeleteFunc(slices.Clone(remote.Headers), func(h catalog.Header) bool { return strings.EqualFold(h.Name, added.Name) })
+	remote.Headers = append(remote.Headers, added)
 	remote.Variables = append(slices.Clip(remote.Variables), catalog.Variable{Name: "TOKEN", Secret: true, Required: true})
 	return remote, "TOKEN"
 }
