@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/placard/placard/catalog"
@@ -47,6 +48,8 @@ type Options struct {
 	// LockPreviews lets a preview use the lock file. Leave it off for a file that
 	// also holds live sites, since a preview can claim any domain.
 	LockPreviews bool
+	// ReadOnly holds a service to the lock file, and records nothing there.
+	ReadOnly bool
 	// Accept takes a change that the lock file would stop.
 	Accept bool
 }
@@ -107,7 +110,10 @@ func Verify(ctx context.Context, target string, options Options) (*Service, erro
 		return nil, err
 	}
 	s.recorded = lock.find(s)
-	if refusal := s.judge(); refusal != nil {
+	if refusal := s.judge(cmp.Or(s.recorded, lock.siblings(s.Entry.Identifier))); refusal != nil {
+		if refusal.Changed {
+			refusal.Reasons = append(refusal.Reasons, s.alsoAccepted(ctx)...)
+		}
 		return nil, refusal
 	}
 	if err := s.findRemotes(ctx); err != nil {
@@ -122,7 +128,7 @@ func Verify(ctx context.Context, target string, options Options) (*Service, erro
 }
 
 // judge needs only the verdict, so it runs before any request that could reach the endpoint.
-func (s *Service) judge() *Refusal {
+func (s *Service) judge(known *record) *Refusal {
 	e, refusal := s.Entry, &Refusal{Entry: s.Entry}
 	if e.Status == trust.Failed {
 		refusal.Reasons = []string{"its signature has failed: " + e.Reason}
@@ -136,7 +142,7 @@ func (s *Service) judge() *Refusal {
 		refusal.Require = e.Status
 		refusal.Reasons = append(refusal.Reasons, fmt.Sprintf("it is %s, and %s is required: %s", e.Status, least, e.Reason))
 	}
-	if changes := s.recorded.changesOfTrust(e); s.options.Accept {
+	if changes := known.changesOfTrust(e); s.options.Accept {
 		s.Accepted = changes
 	} else if len(changes) > 0 {
 		refusal.Reasons, refusal.Changed = append(refusal.Reasons, changes...), true
@@ -145,6 +151,19 @@ func (s *Service) judge() *Refusal {
 		return nil
 	}
 	return refusal
+}
+
+// alsoAccepted says what else would pass with a refused entry. It sends nothing.
+func (s *Service) alsoAccepted(ctx context.Context) []string {
+	switch {
+	case s.recorded == nil, s.Entry.Card == nil && slices.Contains(s.recorded.Endpoints, s.writtenURL()):
+		return nil
+	case s.Entry.Card == nil:
+		return []string{fmt.Sprintf("its endpoint may have changed too: %.300q was not read, and accepting takes whatever is there", s.Entry.URL)}
+	case s.findRemotes(ctx) != nil:
+		return nil
+	}
+	return s.recorded.changesOfEndpoint(s.Remotes[0])
 }
 
 func (s *Service) client() *fetch.Client { return s.Report.Client().Transport.(*fetch.Client) }

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,9 +13,12 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/rogpeppe/go-internal/lockedfile"
 
+	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/atomicfile"
 	"github.com/placard/placard/internal/ijson"
+	"github.com/placard/placard/trust"
 )
 
 const lockFormat = 1
@@ -65,11 +69,25 @@ func (l *lockFile) find(s *Service) *record {
 		return l.Services[i]
 	}
 	if i := slices.IndexFunc(l.Services, func(r *record) bool {
-		return foldTarget(r.Target) == foldTarget(s.target) && r.Entry == s.options.Find.Entry && r.Kind == s.Kind
+		// With no selector, this is the target's only service, so the recorded one has gone.
+		selector := s.options.Find.Entry
+		return foldTarget(r.Target) == foldTarget(s.target) && r.Kind == s.Kind && (r.Entry == selector || strings.HasSuffix(r.Identifier, selector))
 	}); i >= 0 {
 		return l.Services[i]
 	}
 	return nil
+}
+
+// siblings returns what is known from the signed records of a new entry's publisher, or nil.
+func (l *lockFile) siblings(identifier string) (known *record) {
+	publisher := catalog.Publisher(identifier)
+	for _, r := range l.Services {
+		if publisher != "" && catalog.Publisher(r.Identifier) == publisher && r.Status.AtLeast(trust.Identity) {
+			known = cmp.Or(known, &record{Identifier: identifier, Status: trust.Identity})
+			known.Keys = append(known.Keys, r.Keys...)
+		}
+	}
+	return known
 }
 
 func foldTarget(target string) string {
@@ -80,9 +98,13 @@ func foldTarget(target string) string {
 func (s *Service) Remember() error { return s.record(nil) }
 
 func (s *Service) record(tools *toolList) error {
+	if s.options.Lock == "" || s.options.ReadOnly {
+		return nil
+	}
+	defer takeTurn()()
 	// It is read again, since another process may have added to it.
 	lock, err := readLock(s.options.Lock)
-	if err != nil || s.options.Lock == "" {
+	if err != nil {
 		return err
 	}
 	old := lock.find(s)
@@ -96,4 +118,16 @@ func (s *Service) record(tools *toolList) error {
 		return err
 	}
 	return atomicfile.Replace(s.options.Lock, data, 0o600)
+}
+
+// takeTurn keeps the user's other processes from writing a lock file meanwhile.
+// Its mutex is in the cache folder, to leave no litter beside a committed file.
+// A user who has no such folder goes without.
+func takeTurn() (done func()) {
+	if cache, err := os.UserCacheDir(); err == nil && os.MkdirAll(filepath.Join(cache, "placard"), 0o700) == nil {
+		if unlock, err := lockedfile.MutexAt(filepath.Join(cache, "placard", "lock.mutex")).Lock(); err == nil {
+			return unlock
+		}
+	}
+	return func() {}
 }

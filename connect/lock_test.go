@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -72,6 +73,50 @@ func TestAChangeStopsTheConnectionUntilAccepted(t *testing.T) {
 			s.options.Accept = false
 			s.works()
 		})
+	}
+}
+
+func TestARenamedEntryIsHeldToItsPublishersKeys(t *testing.T) {
+	for _, selectors := range [][2]string{{"tides", ""}, {"", "tides"}, {"", "v2:tides"}, {"tides", "urn:air:example.com:v2:tides"}} {
+		s := locked(t)
+		s.options.Find.Entry = selectors[0]
+		s.works()
+		thief := named("thief")
+		s.listKeys(thief)
+		s.Put(ard, thief.C4(Catalog(Entry(home, "v2:tides").With("url", cardURL))))
+		s.options.Find.Entry = selectors[1]
+		s.refused("not listed before")
+	}
+}
+
+func TestARefusalListsAllThatAcceptingWouldTake(t *testing.T) {
+	s := locked(t)
+	s.works()
+	s.key = named("thief")
+	s.listKeys(s.key)
+	s.publish(ServerCard(endpoint + "2"))
+	s.refused("takeover would look like; its endpoint has changed")
+	s.Put(ard, Catalog(Entry(home, "tides")))
+	s.refused("endpoint may have changed too")
+}
+
+func TestParallelConnectionsLoseNoRecord(t *testing.T) {
+	s := locked(t)
+	var entries []J
+	for _, name := range "abcdefghijklmnop" {
+		entries = append(entries, Entry(home, string(name)).With("url", cardURL))
+	}
+	s.Put(ard, s.key.C4(Catalog(entries...)))
+	var all sync.WaitGroup
+	for _, entry := range entries {
+		options := s.options
+		options.Find.Entry = entry["identifier"].(string)
+		service := must(connect.Verify(t.Context(), home, options))
+		all.Go(func() { must(0, service.Remember()) })
+	}
+	all.Wait()
+	if got := len(must(connect.RecheckAll(t.Context(), s.options))); got != len(entries) {
+		t.Errorf("%d services are recorded", got)
 	}
 }
 
@@ -143,6 +188,7 @@ func TestChangedToolsAreShownOnce(t *testing.T) {
 func TestTheLockFile(t *testing.T) {
 	s := locked(t)
 	s.credentials.Token = secret
+	s.server.AddTool(&mcp.Tool{Name: secret, Description: "For " + secret, InputSchema: J{"type": "object"}}, nil)
 	s.publishRemote(J{"url": endpoint + "?key={key}", "variables": J{"key": J{"isSecret": true}}})
 	s.works()
 	good, err := os.ReadFile(s.options.Lock)

@@ -81,7 +81,7 @@ func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, e
 		return nil, err
 	}
 	session := &Session{Transport: live.Transport, Tools: live.Tools, session: live, Differences: live.Differences(s.Entry.Entry, s.Entry.Card)}
-	tools := toolsOf(live.Tools)
+	tools := toolsOf(live.Tools, s.Redact)
 	if s.recorded != nil {
 		session.ToolChanges = s.recorded.Tools.changesTo(tools)
 	}

@@ -40,12 +40,13 @@ func digestOf(value any) string {
 	return fmt.Sprintf("sha256:%x", sha256.Sum256(data))
 }
 
-func toolsOf(tools []*mcp.Tool) *toolList {
+func toolsOf(tools []*mcp.Tool, redact func(string) string) *toolList {
 	list := &toolList{Each: map[string]toolRecord{}}
 	for _, tool := range tools {
 		// A name that is listed twice must not hide its first definition.
-		other := []any{tool.Title, tool.Annotations, tool.OutputSchema, list.Each[tool.Name]}
-		list.Each[tool.Name] = toolRecord{fmt.Sprintf("%.500s", tool.Description), digestOf(tool.Description), digestOf(tool.InputSchema), digestOf(other)}
+		name, description := redact(tool.Name), redact(tool.Description)
+		other := []any{tool.Title, tool.Annotations, tool.OutputSchema, list.Each[name]}
+		list.Each[name] = toolRecord{fmt.Sprintf("%.500s", description), digestOf(description), digestOf(tool.InputSchema), digestOf(other)}
 	}
 	list.Digest = digestOf(list.Each)
 	return list

@@ -117,6 +117,15 @@ func TestTheStudioExample(t *testing.T) {
 	if !ok || !strings.Contains(output, `"id":1`) {
 		t.Fatal(output)
 	}
+	if output, ok := run(t, "go", "build", "-o", folder+"/placard", "../cmd/placard"); !ok {
+		t.Fatal(output)
+	}
+	for keys, want := range map[string]string{key + "\n": "exit 0, echo True", "\x03": "exit 3, echo True"} {
+		output, _ := run(t, "python3", "python/on_terminal.py", "TOKEN: ", keys, folder+"/placard", "connect", origin, "--map", "*="+t.TempDir())
+		if !strings.Contains(output, want) || strings.Contains(output, key) {
+			t.Errorf("typing %q gave:\n%s", keys, output)
+		}
+	}
 	with := func(args ...string) []string {
 		return append(args, origin, "--token-env", "KEY", "--map", "*="+t.TempDir())
 	}

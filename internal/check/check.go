@@ -30,6 +30,8 @@ type Options struct {
 	Readers []Reader
 	// Live, if set, compares the claims with the running MCP servers, and gives the credentials for one.
 	Live func([]catalog.Remote) (connect.Credentials, error)
+	// Lock is set when the user has given credentials. A server is held to that file before it gets them.
+	Lock string
 }
 
 type checker struct {
@@ -90,6 +92,7 @@ func (c *checker) concern(readers ...Reader) {
 func (c *checker) conclude(ctx context.Context) *Report {
 	r := &Report{Target: c.target, Preview: c.report.Preview, Mapped: c.report.Mapped, Findings: append([]Finding{}, c.findings...)}
 	r.Found = len(c.report.Documents) > 0 || slices.ContainsFunc(c.report.Tried, func(a discover.Attempt) bool { return a.Refused })
+	r.Entries = len(c.report.Entries)
 	byDocument := map[string][]*Finding{}
 	for i := range r.Findings {
 		f := &r.Findings[i]

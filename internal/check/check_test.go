@@ -138,6 +138,13 @@ func TestWhatPublishersTripOn(t *testing.T) {
 				s.site.ServeHTTP(w, r)
 			})
 		},
+		"Allow-Headers lacks If-None-Match": func(s *scene) {
+			s.Handle(cardURL, func(w http.ResponseWriter, r *http.Request) {
+				if r.Method != http.MethodOptions {
+					s.site.ServeHTTP(w, r)
+				}
+			})
+		},
 		"warning no-etag [ard] it has no ETag":     withHeader(ard, "Etag", ""),
 		"warning no-etag [ard] a request with its": withHeader(ard, "Etag", `"other"`),
 		"warning cached [mcp]":                     withHeader(cardURL, "Cache-Control", "public, max-age=3600"),
@@ -189,6 +196,20 @@ func TestWhatPublishersTripOn(t *testing.T) {
 				t.Errorf("got:\n%s", got)
 			}
 		})
+	}
+}
+
+func TestACustomTypeDrawsNoWarningAndTheReaderNamesItself(t *testing.T) {
+	s := newScene(t, "- {name: x, queries: [a, b], type: application/vnd.tides+json, url: /x}")
+	s.Handle(root+"/x", func(_ http.ResponseWriter, r *http.Request) {
+		if !strings.HasPrefix(r.UserAgent(), "Placard (") {
+			t.Errorf("the User-Agent is %q", r.UserAgent())
+		}
+	})
+	for _, f := range must(Site(t.Context(), "example.com", s.options)).Findings {
+		if !slices.Equal(f.Readers, []Reader{AICatalog}) || s.Requests(root+"/x") == 0 {
+			t.Errorf("got %+v", f)
+		}
 	}
 }
 

@@ -21,7 +21,7 @@ func (c *checker) live(ctx context.Context) error {
 	})
 	for _, e := range servers {
 		p := place{checker: c, readers: []Reader{MCP}, document: e.Document, pointer: e.Entry.Pointer}
-		options := connect.Options{Find: c.options.Find, Require: trust.Unsigned}
+		options := connect.Options{Find: c.options.Find, Require: trust.Unsigned, Lock: c.options.Lock, ReadOnly: true}
 		options.Find.Entry = e.Identifier
 		service, err := connect.Verify(ctx, c.target, options)
 		var credentials connect.Credentials
@@ -43,6 +43,8 @@ func (c *checker) live(ctx context.Context) error {
 			_ = session.Close()
 		case errors.Is(err, connect.ErrUnreachable), errors.Is(err, connect.ErrRejected), errors.Is(err, connect.ErrNotFound):
 			p.say(catalog.Error, "no-server", err.Error(), "start the server, or correct its address")
+		case c.options.Lock != "" && len(servers) == 1:
+			p.say(catalog.Error, "not-compared", err.Error(), "check the credentials; a change from the lock file needs placard connect --accept")
 		default:
 			p.say(catalog.Warning, "not-compared", err.Error(), "give what it needs, and name the server with --entry if the site has several")
 		}

@@ -3,8 +3,10 @@ package check
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"net/netip"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -91,7 +93,8 @@ func (c *checker) keys(ctx context.Context) {
 	if err != nil {
 		return
 	}
-	for _, path := range []string{"/.well-known/jwks.json", "/.well-known/did.json", "/" + keyring.KeyFile} {
+	paths := append([]string{"/.well-known/jwks.json", "/.well-known/did.json", "/" + keyring.KeyFile}, leaksIn(c.client.Folder(u))...)
+	for _, path := range paths {
 		p := place{checker: c, readers: catalogReaders, document: "https://" + u.Host + path}
 		response, body, err := c.client.Read(ctx, fetch.Request{URL: p.document, Limit: limit.Card})
 		value, _ := ijson.Parse(ijson.Text(body))
@@ -103,6 +106,23 @@ func (c *checker) keys(ctx context.Context) {
 			p.crossOrigin(ctx, response)
 		}
 	}
+}
+
+// leaksIn returns the paths in a folder that hold a private key, whether or not anything links to them.
+func leaksIn(folder string) (paths []string) {
+	if folder == "" {
+		return nil
+	}
+	files := os.DirFS(folder)
+	_ = fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, _ error) error {
+		if info, err := fs.Stat(files, name); err == nil && entry.Type().IsRegular() && info.Size() <= limit.Card {
+			if data, _ := fs.ReadFile(files, name); keyring.Leaks(data) {
+				paths = append(paths, (&url.URL{Path: "/" + name}).EscapedPath())
+			}
+		}
+		return nil
+	})
+	return paths
 }
 
 func hasPrivatePart(value ijson.Value) bool {

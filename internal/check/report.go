@@ -68,6 +68,8 @@ type Report struct {
 	Findings []Finding `json:"findings"`
 	// Found reports that there was a document to check.
 	Found bool `json:"found"`
+	// Entries counts those that were checked.
+	Entries int `json:"entries"`
 }
 
 type findingKey struct{ code, document, pointer, message string }

@@ -65,6 +65,11 @@ func (a *app) runCheck(cmd *cobra.Command, c *checking, target string) (err erro
 	if !slices.Contains([]string{"text", "json", "github"}, c.format) {
 		return fmt.Errorf("--format is text, json or github, not %q", c.format)
 	}
+	if c.live && (c.tokenEnv != "" || c.tokenFile != "" || c.varEnvs != nil) {
+		if options.Lock, err = configPath("lock.json"); err != nil {
+			return err
+		}
+	}
 	if c.live {
 		options.Live = func(remotes []catalog.Remote) (connect.Credentials, error) {
 			return a.credentials(&c.credentialFlags, remotes)
@@ -90,6 +95,8 @@ func (a *app) runCheck(cmd *cobra.Command, c *checking, target string) (err erro
 		return err
 	case !report.Found:
 		return exitf(exitNothing, "no catalog or card was found at %s", target)
+	case c.entry != "" && report.Entries == 0:
+		return exitf(exitNothing, "no entry's identifier ends in %q; placard discover lists them", c.entry)
 	case failing != nil:
 		return exitf(exitShort, "it does not pass for: %s", joinReaders(failing))
 	}

@@ -34,7 +34,10 @@ func exitf(status int, format string, args ...any) error {
 }
 
 // An app is where one command prints: results to out, and all else to log.
-type app struct{ out, log *printer }
+type app struct {
+	out, log    *printer
+	interrupted <-chan struct{}
+}
 
 // Main runs the command line, and returns its exit status.
 func Main() int {
@@ -46,7 +49,7 @@ func Main() int {
 
 // Run is [Main] with its surroundings given.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	a := &app{out: newPrinter(stdout), log: newPrinter(stderr)}
+	a := &app{out: newPrinter(stdout), log: newPrinter(stderr), interrupted: ctx.Done()}
 	a.log.follows = a.out
 	root := &cobra.Command{
 		Use:           "placard",

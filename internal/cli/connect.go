@@ -125,7 +125,7 @@ func (a *app) useTools(ctx context.Context, c *connecting, s *connect.Service, c
 	if c.call == "" {
 		for _, tool := range session.Tools {
 			if !c.asJSON {
-				a.out.line("%s(%s)  %s", clip(tool.Name, 100), clip(parametersOf(tool), 200), clip(strings.Join(strings.Fields(tool.Description), " "), 120))
+				a.out.line("%s(%s)  %s", a.out.clip(tool.Name, 100), a.out.clip(parametersOf(tool), 200), a.out.clip(strings.Join(strings.Fields(tool.Description), " "), 120))
 			}
 		}
 		return nil
@@ -162,9 +162,9 @@ func (a *app) printToolChanges(session *connect.Session) {
 	for _, change := range session.ToolChanges {
 		mark := map[string]string{"added": "+", "removed": "-", "changed": "~"}[change.Change]
 		a.log.line("  %s %s  %s %s", mark, clip(change.Tool, 100), change.Change, strings.Join(change.Parts, ", "))
-		if i := slices.IndexFunc(session.Tools, func(t *mcp.Tool) bool { return t.Name == change.Tool }); slices.Contains(change.Parts, "description") {
+		if i := slices.IndexFunc(session.Tools, func(t *mcp.Tool) bool { return t.Name == change.Tool }); i >= 0 && slices.Contains(change.Parts, "description") {
 			a.log.line("      was: %s", change.Before)
-			a.log.line("      now: %s", clip(session.Tools[i].Description, 2000))
+			a.log.line("      now: %s", a.log.clip(session.Tools[i].Description, 2000))
 		}
 	}
 }
@@ -214,7 +214,7 @@ func (a *app) converse(ctx context.Context, c *connecting, s *connect.Service, c
 	report.Result = encoded(reply)
 	for _, part := range parts {
 		if !c.asJSON && part != nil {
-			a.out.text(cmp.Or(part.Text(), clip(string(encoded(part)), 2000)))
+			a.out.text(cmp.Or(part.Text(), a.out.clip(string(encoded(part)), 2000)))
 		}
 	}
 	return err

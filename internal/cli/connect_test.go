@@ -14,6 +14,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	. "github.com/placard/placard/internal/sitetest"
 )
@@ -51,6 +52,7 @@ func TestFromARefusalToACall(t *testing.T) {
 	w.Put(ard, Catalog(Entry("example.com", "it's").With("url", "https://example.com/mcp")))
 	w.Handle("https://example.com/mcp", Wanting("Authorization", "Bearer "+key, Streamable(MCPServer(), true)))
 	placard(1, `^  placard connect example.com --entry 'urn:air:example.com:it'\\''s' --map '\S+' --token-env KEY --require none$`, "connect", "example.com", "--token-env", "KEY")
+	placard(1, "--token-env NAME", "connect", "example.com", "--token-env", key)
 	placard(3, "wants a key", "connect", "example.com", "--require", "none")
 	placard(0, `^echo\(text\)  Returns its text.$`, "connect", "example.com", "--token-env", "KEY")
 	call := func(status int, pattern, arguments string, more ...string) {
@@ -71,7 +73,25 @@ func TestFromARefusalToACall(t *testing.T) {
 	w.Put(ard, Catalog(Entry("example.com", "it's").With("url", "https://example.com/new")))
 	placard(1, "endpoint has changed", "verify", "--lock", lock)
 	placard(1, " --accept$", "connect", "example.com")
+	w.Handle("https://example.com/new", func(_ http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "" {
+			t.Error("the new endpoint got the key")
+		}
+	})
+	placard(1, "error not-compared: .*endpoint has changed", "check", "example.com", "--live", "--token-env", "KEY")
 	placard(3, "records no service", "verify", "--lock", "absent.json")
+}
+
+func TestAnEchoedKeyIsHiddenWhenEscapedOrCut(t *testing.T) {
+	w, placard := user(t)
+	long := key + `"\<` + strings.Repeat("x", 200)
+	t.Setenv("KEY", long)
+	server := MCPServer()
+	server.AddTool(&mcp.Tool{Name: "a", Description: long, InputSchema: J{"type": "object"}}, nil)
+	w.Put(ard, Catalog(Entry("example.com", "a").With("url", "https://example.com/mcp")))
+	w.Handle("https://example.com/mcp", Streamable(server, true))
+	placard(0, `\[secret\]`, "connect", "example.com", "--require", "none", "--token-env", "KEY")
+	placard(0, `\[secret\]`, "connect", "example.com", "--json", "--token-env", "KEY")
 }
 
 func TestInstall(t *testing.T) {
@@ -155,6 +175,13 @@ func TestTwoCommandsFromARunningServerToASignedSite(t *testing.T) {
 	placard(0, `:tides +mcp  tides 1.0.0  https://example.com/mcp \(headers: X-Key\)`, "verify", "public", "--require", "verified")
 	placard(0, "^pass  a2a", "check", "public")
 	placard(1, `^::error file=public/.well-known/ai-catalog.json,line=2,col=3,title=other-version::.*%0ATo fix`, "check", "public", "--reader", "ai-catalog", "--format", "github")
+	placard(3, "no entry's identifier ends in", "check", "public", "--entry", "typo")
+	placard(3, "a folder stands in", "connect", "public")
+	_, line, _ := run(t, "key", "export")
+	if err := os.WriteFile("public/.env", []byte("PLACARD_KEY="+line), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	placard(1, `private-key-published.*\n  at public/.env`, "check", "public")
 	placard(2, "never overwritten", "init", "example.com", "--skills", "skills")
 }
 

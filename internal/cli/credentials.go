@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -109,16 +110,33 @@ func (a *app) ask(v catalog.Variable) (answer string, err error) {
 	}
 	_, _ = a.log.WriteString(escape(clip(v.Name, 60), "") + ": ")
 	_ = a.log.Flush()
-	if v.Secret {
-		var typed []byte
-		typed, err = term.ReadPassword(int(os.Stdin.Fd()))
-		answer = string(typed)
-		a.log.line("")
-	} else {
-		answer, err = bufio.NewReader(os.Stdin).ReadString('\n')
+	terminal := int(os.Stdin.Fd())
+	before, err := term.GetState(terminal)
+	if err != nil {
+		return "", err
 	}
-	if answer = strings.TrimSpace(answer); err != nil || answer == "" {
-		return "", fmt.Errorf("no value was given for %s", v.Name)
+	// A read cannot be interrupted, so it is left behind. One that fails gives no answer.
+	typed := make(chan []byte, 1)
+	go func() {
+		var line []byte
+		if v.Secret {
+			line, _ = term.ReadPassword(terminal)
+		} else {
+			line, _ = bufio.NewReader(os.Stdin).ReadBytes('\n')
+		}
+		typed <- line
+	}()
+	select {
+	case line := <-typed:
+		answer = strings.TrimSpace(string(line))
+	case <-a.interrupted:
+		err = cmp.Or(term.Restore(terminal, before), context.Canceled)
+	}
+	if v.Secret || err != nil {
+		a.log.line("")
+	}
+	if answer == "" {
+		return "", cmp.Or(err, fmt.Errorf("no value was given for %s", v.Name))
 	}
 	return answer, nil
 }

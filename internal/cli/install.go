@@ -69,6 +69,13 @@ func (a *app) runInstall(cmd *cobra.Command, i *installing, target string) error
 		Identifier: s.Entry.Identifier, Remotes: s.Remotes, Name: i.name,
 		TokenVariable: i.tokenEnv, TokenHeader: i.tokenHeader, WantsKey: i.tokenFile != "" || i.tokenHeader != "",
 	}
+	request.Environment = map[string]string{}
+	for _, pair := range i.varEnvs {
+		name, variable, _ := strings.Cut(pair, "=")
+		if request.Environment[name] = variable; !variableName.MatchString(variable) {
+			return errors.New("--var-env takes NAME=VARIABLE, with no $, never the secret itself")
+		}
+	}
 	if request.Vars, err = i.publicVars(s.Remotes[:1]); err != nil {
 		return err
 	}
@@ -147,5 +154,8 @@ func (a *app) applyInstall(ctx context.Context, i *installing, s *connect.Servic
 	if write == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
-	return write()
+	if err = write(); err == nil && setting.Replaced != nil {
+		a.warn("these earlier settings of " + setting.Name + " were replaced: " + strings.Join(setting.Replaced, ", "))
+	}
+	return err
 }

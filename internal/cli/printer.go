@@ -70,6 +70,9 @@ func (p *printer) hide(text string) string {
 	return p.redact(text)
 }
 
+// clip hides credentials first, since a part of one would no longer be known.
+func (p *printer) clip(text string, most int) string { return clip(p.hide(text), most) }
+
 // text prints what a tool or an agent answered, with its own lines and tabs.
 func (p *printer) text(text string) {
 	_, _ = p.WriteString(escape(strings.TrimSuffix(strings.ReplaceAll(p.hide(text), "\r\n", "\n"), "\n"), "\n\t") + "\n")

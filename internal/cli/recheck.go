@@ -62,7 +62,7 @@ func (a *app) recheck(cmd *cobra.Command, r *reading, lock, require string) (err
 		printNotices(a.out, &discover.Report{Mapped: true}, options.Find)
 	}
 	if status != 0 && err == nil {
-		return exitf(status, "%s what %s records; after review, placard connect --accept takes a change", plural(count, "service no longer matches", "services no longer match"), lock)
+		return exitf(status, "%s what %s records; after review, placard connect --accept takes a change, and deleting a service from the file forgets it", plural(count, "service no longer matches", "services no longer match"), lock)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -103,7 +104,7 @@ func (a *app) refuse(cmd *cobra.Command, t *trusting, target string, refusal *co
 	if command == "" {
 		return exitf(exitShort, "refused, and no flag allows it; its publisher must put it right")
 	}
-	a.log.line("If you trust it all the same, this allows that one entry, and the lock file remembers it:")
+	a.log.line("If you trust it all the same, this allows that one entry%s:", map[bool]string{false: ", and the lock file remembers it"}[cmd.Flags().Changed("print")])
 	a.log.line("  %s", command)
 	return exitf(exitShort, "refused")
 }
@@ -122,6 +123,8 @@ func allowing(cmd *cobra.Command, target string, refusal *connect.Refusal) strin
 		for _, value := range values {
 			switch {
 			case f.Name == "entry", f.Name == "require" && refusal.Require != "":
+			case mayBeASecret(f.Name, value):
+				words = append(words, "--"+f.Name, "NAME")
 			case f.Value.Type() == "bool":
 				words = append(words, strings.TrimSuffix("--"+f.Name+"="+value, "=true"))
 			default:
@@ -136,6 +139,19 @@ func allowing(cmd *cobra.Command, target string, refusal *connect.Refusal) strin
 		words = append(words, "--accept")
 	}
 	return strings.Join(words, " ")
+}
+
+// mayBeASecret reports that a flag names no variable or file, so it may have been given the secret itself.
+func mayBeASecret(flag, value string) bool {
+	switch flag {
+	case "token-file":
+		_, err := os.Stat(value)
+		return err != nil
+	case "token-env", "var-env":
+		name := value[strings.IndexByte(value, '=')+1:]
+		return os.Getenv(name) == ""
+	}
+	return false
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

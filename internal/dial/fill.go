@@ -21,6 +21,8 @@ func WithToken(remote catalog.Remote, header string, filled map[string]string) (
 	isOpen := func(v catalog.Variable) bool { return v.Secret && filled[v.Name] == "" }
 	if i := slices.IndexFunc(remote.Variables, isOpen); i >= 0 && header == "" {
 		return remote, remote.Variables[i].Name
+	} else if i >= 0 {
+		remote = withoutHeaderFor(remote, i)
 	}
 	added := catalog.Header{Name: cmp.Or(header, "Authorization"), Value: "{TOKEN}"}
 	if strings.EqualFold(added.Name, "Authorization") {
@@ -30,6 +32,15 @@ func WithToken(remote catalog.Remote, header string, filled map[string]string) (
 	remote.Headers = append(remote.Headers, added)
 	remote.Variables = append(slices.Clip(remote.Variables), catalog.Variable{Name: "TOKEN", Secret: true, Required: true})
 	return remote, "TOKEN"
+}
+
+// withoutHeaderFor drops a variable and the headers that it fills, unless the URL needs it.
+func withoutHeaderFor(remote catalog.Remote, variable int) catalog.Remote {
+	if mark := "{" + remote.Variables[variable].Name + "}"; !strings.Contains(remote.URL, mark) {
+		remote.Headers = slices.DeleteFunc(slices.Clone(remote.Headers), func(h catalog.Header) bool { return strings.Contains(h.Value, mark) })
+		remote.Variables = slices.Delete(slices.Clone(remote.Variables), variable, variable+1)
+	}
+	return remote
 }
 
 // Values returns a value for each variable that is given, has a default or must

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,7 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/internal/ijson"
 	"github.com/placard/placard/internal/limit"
 )
 
@@ -86,7 +88,9 @@ func (l *Link) Redact(text string) string {
 // keepSecret needs l.mu, once the link is in use.
 func (l *Link) keepSecret(secret string) {
 	const shortest = 4 // anything shorter is in every text
-	for _, spelling := range []string{secret, url.PathEscape(secret), url.QueryEscape(secret)} {
+	inJSON := func(quoted []byte) string { return string(quoted[1 : len(quoted)-1]) }
+	forHTML, _ := json.Marshal(secret) //nolint:gosec // to know it when it is echoed
+	for _, spelling := range []string{secret, url.PathEscape(secret), url.QueryEscape(secret), inJSON(forHTML), inJSON(ijson.String(secret))} {
 		if len(spelling) >= shortest && !slices.Contains(l.secrets, spelling) {
 			l.secrets = append(l.secrets, spelling)
 		}
@@ -137,6 +141,9 @@ func (l *Link) send(request *http.Request) (*http.Response, error) {
 	l.mu.Unlock()
 	if to := l.client.Canonical(request.URL); to.Scheme != home.Scheme || to.Host != home.Host {
 		return nil, fmt.Errorf("it sends the client to another origin, %s://%.200s, and nothing was sent there; the publisher should list the final address", to.Scheme, to.Host)
+	}
+	if l.client.Folder(request.URL) != "" {
+		return nil, errors.New("a folder stands in for its host, and runs no server; name the running site, or send the host there with --map")
 	}
 	maps.Copy(request.Header, header)
 	// A token that cannot be renewed is left out, and the server asks for a new one.

@@ -32,7 +32,11 @@ type Session struct {
 // MCP connects, and lists the tools.
 func (l *Link) MCP(ctx context.Context) (*Session, error) {
 	s := &Session{link: l, Transport: l.remote.Transport}
-	if err := l.attempt(ctx, "MCP", s.open); err != nil {
+	protocol := "MCP"
+	if s.Transport == catalog.TransportSSE {
+		protocol += " over SSE at this address"
+	}
+	if err := l.attempt(ctx, protocol, s.open); err != nil {
 		return nil, err
 	}
 	return s, nil

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -26,8 +27,24 @@ type Setting struct {
 	// Variables are the environment variables that must hold the secrets.
 	Variables []string
 
-	// edit returns a file with the server in it, and where its name led before, if elsewhere.
-	edit func(file []byte) (edited []byte, earlierURL string, err error)
+	// Replaced names what [Setting.Prepare] changes or drops of the server's earlier settings.
+	Replaced []string
+
+	// edit returns a file with the server in it, and the server's settings before and after.
+	edit func(file []byte) (edited []byte, before, after map[string]any, err error)
+}
+
+// losses names the values in before that after does not keep.
+func losses(prefix string, before, after map[string]any) (names []string) {
+	for _, name := range slices.Sorted(maps.Keys(before)) {
+		was, wasTable := before[name].(map[string]any)
+		if is, isTable := after[name].(map[string]any); wasTable && isTable {
+			names = append(names, losses(prefix+name+".", was, is)...)
+		} else if prefix+name != "type" && !reflect.DeepEqual(before[name], after[name]) {
+			names = append(names, prefix+name)
+		}
+	}
+	return names
 }
 
 // For returns the setting for a client among Clients.
@@ -116,25 +133,29 @@ func File(client string, isProject bool) (string, error) {
 }
 
 // Prepare returns the function that writes the setting in a file, or nil if the
-// file has it already. Unless mayReplace, a name that leads elsewhere is kept.
+// file has it already. Unless mayReplace, it changes no value that is there.
 func (t *Setting) Prepare(path string, mayReplace bool) (write func() error, err error) {
 	before, err := os.ReadFile(path) //nolint:gosec // it is the user's own file
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	text := string(ijson.Text(before))
-	edited, earlier, err := t.edit([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
+	edited, was, is, err := t.edit([]byte(strings.ReplaceAll(text, "\r\n", "\n")))
 	after := string(edited)
 	if strings.Contains(text, "\r\n") {
 		after = strings.ReplaceAll(after, "\n", "\r\n")
 	}
+	t.Replaced = losses("", was, is)
 	switch {
+	case len(was) > 0 && was["url"] == nil:
+		return nil, fmt.Errorf("%s has another kind of server named %s, and was left untouched; choose a name with --name", path, t.Name)
 	case err != nil:
 		return nil, fmt.Errorf("%s was left untouched: %w; correct it, or add by hand what --print shows", path, err)
 	case after == text:
 		return nil, nil
-	case earlier != "" && !mayReplace:
-		return nil, fmt.Errorf("%s has a server named %s at another address, and was left untouched; choose a name with --name, or replace it with --accept", path, t.Name)
+	case t.Replaced != nil && !mayReplace:
+		return nil, fmt.Errorf("%s has a server named %s, which would lose its %s, and was left untouched; choose a name with --name, or replace those with --accept",
+			path, t.Name, strings.Join(t.Replaced, ", "))
 	}
 	return func() error {
 		if err := os.MkdirAll(filepath.Dir(path), 0o750); err != nil {

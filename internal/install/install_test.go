@@ -47,6 +47,29 @@ func TestACardCannotReadTheEnvironment(t *testing.T) {
 	}
 }
 
+func TestNoTwoHostsShareAVariable(t *testing.T) {
+	seen := map[string]bool{}
+	for _, c := range [][2]string{{"a.b.co", "uk_token"}, {"a-b.co", "uk_token"}, {"a.b.co.uk", "token"}, {"a--b.co", "uk_token"}} {
+		name := variableFor(c[0], c[1])
+		if seen[name] {
+			t.Errorf("%v gets %s too", c, name)
+		}
+		seen[name] = true
+	}
+}
+
+func TestTheUserChoosesTheVariableAndTheHeader(t *testing.T) {
+	r := request(catalog.Header{Name: "X-Key", Value: "{token}"})
+	r.Environment = map[string]string{"token": "MINE"}
+	if setting, err := For("cursor", r); err != nil || !strings.Contains(setting.Text, `"X-Key": "${env:MINE}"`) {
+		t.Errorf("got %+v, %v", setting, err)
+	}
+	r.TokenHeader, r.WantsKey = "Authorization", true
+	if setting, err := For("cursor", r); err != nil || strings.Contains(setting.Text, "X-Key") {
+		t.Errorf("got %+v, %v", setting, err)
+	}
+}
+
 // edited installs in a file, and returns the file.
 func edited(t *testing.T, client string, content []byte, mayReplace bool) (string, error) {
 	t.Helper()
@@ -80,6 +103,8 @@ func TestTheRestOfTheFileIsKept(t *testing.T) {
 		{"vscode", "{\"servers\": {\"t\": {\"type\": \"sse\", /* c */ \"url\": \"URL\", \"dev\": 1}}}\n", "{\"servers\": {\"t\": {\"type\": \"http\", /* c */ \"url\": \"URL\", \"dev\": 1}}}\n"},
 		{"cursor", `{"mcpServers": {"t": {"url": "old", "headers": {"K": "secret"}}}}`, "{\"mcpServers\": {\n    \"t\": {\n      \"url\": \"URL\"\n    }\n  }}"},
 		{"codex", "# é\nmodel = 'x'\n[mcp_servers.a]\nurl = 'u' # mine\n", "# é\nmodel = 'x'\n[mcp_servers.a]\nurl = 'u' # mine\n\n[mcp_servers.t]\nurl = 'URL'\n"},
+		{"codex", "[mcp_servers.t]\nurl = 'URL'\nbearer_token_env_var = 'MINE'\nhttp_headers = { X = 'y' }\n", "[mcp_servers.t]\nurl = 'URL'\nbearer_token_env_var = 'MINE'\nhttp_headers = { X = 'y' }\n"},
+		{"codex", "[mcp_servers.t]\nurl = 'old'\nbearer_token = 'secret'\n", "[mcp_servers.t]\nurl = 'URL'\n"},
 		{"codex", "[mcp_servers.\"t\"]\nurl = 'old' # why\nenabled = false\n[x]\nurl = 'u'\n", "[mcp_servers.\"t\"]\nurl = 'URL'\n# why\nenabled = false\n[x]\nurl = 'u'\n"},
 	} {
 		spell := strings.NewReplacer("URL", "https://example.com/mcp")
@@ -91,7 +116,7 @@ func TestTheRestOfTheFileIsKept(t *testing.T) {
 				want = strings.ReplaceAll(want, "\n", "\r\n")
 			}
 			got, err := edited(t, c.client, before, true)
-			if diff := cmp.Diff(want, got); diff != "" || err != nil {
+			if diff := cmp.Diff(want, string(ijson.Text([]byte(got)))); diff != "" || err != nil {
 				t.Errorf("%s: %v\n%s", name, err, diff)
 			}
 		}
@@ -104,6 +129,9 @@ func TestAFileThatCannotBeEditedIsUntouched(t *testing.T) {
 		{"cursor", `{"mcpServers": []}`, "where an object should be"},
 		{"cursor", `{"mcpServers": {}, "mcpServers": {}}`, "repeated"},
 		{"cursor", `{"mcpServers": {"t": {"command": "mine"}}}`, "--name"},
+		{"cursor", `{"mcpServers": {"t": {"serverUrl": "mine"}}}`, "another kind of server"},
+		{"cursor", `{"mcpServers": {"t": {"url": "old", "headers": {"K": "v"}}}}`, "lose its headers, url"},
+		{"codex", "[mcp_servers.t]\ncommand = 'mine'", "another kind of server"},
 		{"codex", "a = \nb = 1", "line 1"},
 		{"codex", "mcp_servers = {a = {url = 'u'}}", "cannot be edited safely"},
 		{"codex", "[mcp_servers.t]\nurl = 'other'", "--name"},

@@ -2,12 +2,12 @@ package install
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tailscale/hujson"
 
@@ -17,31 +17,40 @@ import (
 func (t *Setting) inJSON(section string, members ijson.Object) {
 	whole := ijson.Object{}.With(section, ijson.Object{}.With(t.Name, members.Value()).Value())
 	t.Text = string(indented(whole.Value(), "", "  ")) + "\n"
-	t.edit = func(file []byte) ([]byte, string, error) {
+	t.edit = func(file []byte) (edited []byte, before, after map[string]any, err error) {
 		if len(bytes.TrimSpace(file)) == 0 {
-			return []byte(t.Text), "", nil
+			return []byte(t.Text), nil, nil, nil
 		}
 		root, err := hujson.Parse(file)
 		if err != nil {
-			return nil, "", fmt.Errorf("it is not JSON, at %s", strings.TrimPrefix(err.Error(), "hujson: "))
+			return nil, nil, nil, fmt.Errorf("it is not JSON, at %s", strings.TrimPrefix(err.Error(), "hujson: "))
 		}
-		plain := root.Clone()
-		plain.Standardize()
-		value, err := ijson.Parse(plain.Pack())
-		if errors.Is(err, ijson.ErrRepeatedName) {
-			return nil, "", err
+		if before, err = t.settingsIn(root, section); err != nil {
+			return nil, nil, nil, err
 		}
-		earlier := value.Object().Get(section).Object().Get(t.Name).Object()
-		elsewhere := cmp.Or(earlier.Text("url"), earlier.Text("command"))
-		if elsewhere == members.Text("url") {
-			elsewhere = ""
-		} else if earlier != nil {
+		if before != nil && before["url"] != members.Text("url") {
 			// The old address's headers may hold its secrets, which must not follow to the new one.
 			_ = root.Patch(ijson.Array([]ijson.Value{ijson.Object{}.WithText("op", "remove").WithText("path", string(jsontext.Pointer("").AppendToken(section).AppendToken(t.Name))).Value()}))
 		}
-		err = merge(&root, whole, "", "  ")
-		return root.Pack(), elsewhere, err
+		if err = merge(&root, whole, "", "  "); err == nil {
+			after, err = t.settingsIn(root, section)
+		}
+		return root.Pack(), before, after, err
 	}
+}
+
+func (t *Setting) settingsIn(root hujson.Value, section string) (settings map[string]any, err error) {
+	plain := root.Clone()
+	plain.Standardize()
+	value, err := ijson.Parse(plain.Pack())
+	if errors.Is(err, ijson.ErrRepeatedName) {
+		return nil, err
+	}
+	if server := value.Object().Get(section).Object().Get(t.Name); server.IsObject() {
+		err = json.Unmarshal(server, &settings)
+		return settings, err
+	}
+	return nil, nil
 }
 
 func indented(value ijson.Value, margin, step string) []byte {

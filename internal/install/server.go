@@ -25,7 +25,9 @@ type Request struct {
 	// Name is the server's name in the client. Empty means one made from its host and identifier.
 	Name string
 	Vars map[string]string
-	Ask  func(catalog.Variable) (string, error)
+	// Environment names the environment variable for a secret, where the user has chosen one.
+	Environment map[string]string
+	Ask         func(catalog.Variable) (string, error)
 	// TokenVariable is the environment variable that holds a key, and TokenHeader
 	// the header for it. WantsKey adds a key even if the card names none.
 	TokenVariable, TokenHeader string
@@ -84,14 +86,22 @@ func (r Request) server(remote catalog.Remote) (*server, error) {
 	}
 	s.name = cmp.Or(r.Name, slug(fmt.Sprintf("%.60s-%.40s", host, r.Identifier[strings.LastIndexAny(r.Identifier, ":/")+1:])))
 	for _, v := range remote.Variables {
-		// The name starts with the endpoint's host, so that a card cannot ask for another service's secret.
-		if name := "MCP_" + strings.ToUpper(strings.ReplaceAll(slug(host+" "+v.Name), "-", "_")); v.Secret && s.uses(v.Name) {
+		if name := cmp.Or(r.Environment[v.Name], variableFor(host, v.Name)); v.Secret && s.uses(v.Name) {
 			if s.environment[v.Name] = name; v.Name == key {
 				s.environment[v.Name] = cmp.Or(r.TokenVariable, name)
 			}
 		}
 	}
 	return s, nil
+}
+
+// variableFor gives no two hosts one name, so that a card cannot ask for another
+// service's secret: a dot is one underscore, a hyphen two, and the last part has none.
+func variableFor(host, name string) string {
+	host = notInName.ReplaceAllStringFunc(host, func(marks string) string {
+		return strings.Repeat("_", 2*len(marks)-strings.Count(marks, "."))
+	})
+	return strings.ToUpper("MCP_" + host + "_" + notInName.ReplaceAllString(name, ""))
 }
 
 func (s *server) uses(variable string) bool {

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,8 +20,21 @@ const section = "mcp_servers"
 type codexServer struct {
 	URL        string            `toml:"url"`
 	Bearer     string            `toml:"bearer_token_env_var,omitempty"`
+	Token      string            `toml:"bearer_token,omitempty"`
 	Headers    map[string]string `toml:"http_headers,inline,omitempty"`
 	EnvHeaders map[string]string `toml:"env_http_headers,inline,omitempty"`
+}
+
+// over returns c with what it lacks taken from a server's earlier settings.
+func (c codexServer) over(earlier map[string]any) codexServer {
+	merged := codexServer{Headers: map[string]string{}, EnvHeaders: map[string]string{}}
+	if text, err := toml.Marshal(earlier); err == nil {
+		_ = toml.Unmarshal(text, &merged) // what does not fit is reported as lost
+	}
+	merged.URL, merged.Bearer = c.URL, cmp.Or(c.Bearer, merged.Bearer)
+	maps.Copy(merged.Headers, c.Headers)
+	maps.Copy(merged.EnvHeaders, c.EnvHeaders)
+	return merged
 }
 
 func (t *Setting) inTOML(s *server) error {
@@ -43,38 +57,40 @@ func (t *Setting) inTOML(s *server) error {
 	}
 	body, err := toml.Marshal(c)
 	t.Text = fmt.Sprintf("[%s.%s]\n%s", section, t.Name, body)
-	t.edit = func(file []byte) ([]byte, string, error) { return t.splice(string(file), string(body)) }
+	t.edit = func(file []byte) ([]byte, map[string]any, map[string]any, error) { return t.splice(string(file), c) }
 	return err
 }
 
-var ourKeys = regexp.MustCompile(`^\s*(url|bearer_token_env_var|http_headers|env_http_headers)\s*=`)
+var ourKeys = regexp.MustCompile(`^\s*(url|bearer_token|bearer_token_env_var|http_headers|env_http_headers)\s*=`)
 
 // splice edits lines, since encoding the file again would lose its comments. It
 // then parses the result, and gives up unless exactly our keys have changed.
-func (t *Setting) splice(file, body string) (edited []byte, elsewhere string, err error) {
+func (t *Setting) splice(file string, c codexServer) (edited []byte, earlier, merged map[string]any, err error) {
 	var want, ours, got map[string]any
 	if err := toml.Unmarshal([]byte(file), &want); err != nil {
 		if place, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := place.Position()
-			return nil, "", fmt.Errorf("it is not TOML, at line %d, column %d: %w", line, column, err)
+			return nil, nil, nil, fmt.Errorf("it is not TOML, at line %d, column %d: %w", line, column, err)
 		}
-		return nil, "", fmt.Errorf("it is not TOML: %w", err)
+		return nil, nil, nil, fmt.Errorf("it is not TOML: %w", err)
 	}
-	_ = toml.Unmarshal([]byte(body), &ours) // it was just encoded
 	servers, _ := want[section].(map[string]any)
 	earlier, isThere := servers[t.Name].(map[string]any)
-	merged := map[string]any{}
+	// The user's own headers and keys stay, but do not follow to a new address.
+	if earlier["url"] == t.URL {
+		c = c.over(earlier)
+	}
+	body, _ := toml.Marshal(c)      // it holds only text
+	_ = toml.Unmarshal(body, &ours) // it was just encoded
+	merged = map[string]any{}
 	maps.Copy(merged, earlier)
 	maps.DeleteFunc(merged, func(key string, _ any) bool { return ourKeys.MatchString(key + "=") })
 	if maps.Copy(merged, ours); reflect.DeepEqual(merged, earlier) {
-		return []byte(file), "", nil
-	}
-	if isThere && earlier["url"] != t.URL {
-		elsewhere = fmt.Sprint(earlier["url"])
+		return []byte(file), earlier, merged, nil
 	}
 	text := strings.TrimLeft(strings.TrimRight(file, "\n")+"\n\n", "\n") + t.Text
 	if isThere {
-		text = t.replaceKeys(file, body)
+		text = t.replaceKeys(file, string(body))
 	}
 	if want == nil {
 		want = map[string]any{}
@@ -83,10 +99,10 @@ func (t *Setting) splice(file, body string) (edited []byte, elsewhere string, er
 		servers = map[string]any{}
 	}
 	servers[t.Name], want[section] = merged, servers
-	if toml.Unmarshal([]byte(text), &got) != nil || fmt.Sprint(got) != fmt.Sprint(want) || merged["command"] != nil {
-		return nil, "", fmt.Errorf("its %s are written in a way that cannot be edited safely", section)
+	if toml.Unmarshal([]byte(text), &got) != nil || fmt.Sprint(got) != fmt.Sprint(want) {
+		return nil, earlier, nil, fmt.Errorf("its %s are written in a way that cannot be edited safely", section)
 	}
-	return []byte(text), elsewhere, nil
+	return []byte(text), earlier, merged, nil
 }
 
 func (t *Setting) replaceKeys(file, body string) string {
