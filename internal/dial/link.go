@@ -89,7 +89,7 @@ func (l *Link) Redact(text string) string {
 func (l *Link) keepSecret(secret string) {
 	const shortest = 4 // anything shorter is in every text
 	inJSON := func(quoted []byte) string { return string(quoted[1 : len(quoted)-1]) }
-	forHTML, _ := json.Marshal(secret) //nolint:gosec // to know it when it is echoed
+	forHTML, _ := json.Marshal(secret) // text always encodes
 	for _, spelling := range []string{secret, url.PathEscape(secret), url.QueryEscape(secret), inJSON(forHTML), inJSON(ijson.String(secret))} {
 		if len(spelling) >= shortest && !slices.Contains(l.secrets, spelling) {
 			l.secrets = append(l.secrets, spelling)

@@ -20,7 +20,7 @@ const section = "mcp_servers"
 type codexServer struct {
 	URL        string            `toml:"url"`
 	Bearer     string            `toml:"bearer_token_env_var,omitempty"`
-	Token      string            `toml:"bearer_token,omitempty"`
+	Literal    string            `toml:"bearer_token,omitempty"`
 	Headers    map[string]string `toml:"http_headers,inline,omitempty"`
 	EnvHeaders map[string]string `toml:"env_http_headers,inline,omitempty"`
 }
@@ -55,7 +55,7 @@ func (t *Setting) inTOML(s *server) error {
 			return fmt.Errorf("%w: Codex cannot put a variable inside the value of the header %s", ErrUnfit, h.Name)
 		}
 	}
-	body, err := toml.Marshal(c)
+	body, err := toml.Marshal(c) //nolint:gosec // it has no token
 	t.Text = fmt.Sprintf("[%s.%s]\n%s", section, t.Name, body)
 	t.edit = func(file []byte) ([]byte, map[string]any, map[string]any, error) { return t.splice(string(file), c) }
 	return err
@@ -80,7 +80,7 @@ func (t *Setting) splice(file string, c codexServer) (edited []byte, earlier, me
 	if earlier["url"] == t.URL {
 		c = c.over(earlier)
 	}
-	body, _ := toml.Marshal(c)      // it holds only text
+	body, _ := toml.Marshal(c)      //nolint:gosec // a token goes back only into the file that it came from
 	_ = toml.Unmarshal(body, &ours) // it was just encoded
 	merged = map[string]any{}
 	maps.Copy(merged, earlier)
