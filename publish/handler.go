@@ -1,16 +1,13 @@
 package publish
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"fmt"
 	"log/slog"
 	"net/http"
-	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/placard/placard/internal/served"
 )
 
 // Handler builds the site and serves it. Every other request goes to next, or
@@ -39,15 +36,9 @@ type handler struct {
 
 // An edition is one build, ready to serve.
 type edition struct {
-	routes map[string]*route
+	routes map[string]*served.Document
 	link   string
 	renew  time.Time
-}
-
-type route struct {
-	body      []byte
-	mediaType string
-	header    http.Header
 }
 
 // retryAfter spaces the attempts to renew when there is no key, or a file has gone.
@@ -59,19 +50,13 @@ func (h *handler) rebuild() error {
 		return err
 	}
 	h.project.State = site.State
-	e := &edition{routes: map[string]*route{}, link: site.Link(), renew: site.Renew}
+	e := &edition{routes: map[string]*served.Document{}, link: site.Link(), renew: site.Renew}
 	if now := h.project.now(); !e.renew.IsZero() && !now.Before(e.renew) {
 		slog.Warn("placard: signatures are due for renewal, and there is no key", "since", e.renew)
 		e.renew = now.Add(retryAfter)
 	}
 	for _, f := range site.Files {
-		header := f.Header()
-		header.Set("Etag", fmt.Sprintf(`"%.16x"`, sha256.Sum256(f.Body)))
-		header.Set("Link", e.link)
-		if strings.HasSuffix(f.Type, "+json") {
-			header.Set("Vary", "Accept")
-		}
-		e.routes[f.Path] = &route{body: f.Body, mediaType: f.Type, header: header}
+		e.routes[f.Path] = &served.Document{Type: f.Type, ETag: served.ETag(f.Body), Link: e.link, Body: f.Body}
 	}
 	h.current.Store(e)
 	return nil
@@ -99,43 +84,11 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		e = h.current.Load()
 	}
 	if found := e.routes[r.URL.Path]; found != nil {
-		found.serve(w, r)
+		found.ServeHTTP(w, r)
 		return
 	}
 	if r.URL.Path == "/" {
 		w.Header().Add("Link", e.link)
 	}
 	h.next.ServeHTTP(w, r)
-}
-
-func (f *route) serve(w http.ResponseWriter, r *http.Request) {
-	header := w.Header()
-	for name, values := range f.header {
-		if earlier := header[name]; len(earlier) > 0 && (name == "Vary" || name == "Link") {
-			values = append(earlier, values...)
-		}
-		header[name] = values
-	}
-	// Some scanners accept only the generic type.
-	if accept := r.Header.Get("Accept"); strings.Contains(accept, "application/json") &&
-		strings.HasSuffix(f.mediaType, "+json") && !strings.Contains(accept, f.mediaType) {
-		header.Set("Content-Type", "application/json")
-	}
-	switch {
-	case r.Method == http.MethodGet && r.Header["If-None-Match"] == nil && r.Header["If-Match"] == nil && r.Header["Range"] == nil:
-		header["Content-Length"] = []string{strconv.Itoa(len(f.body))}
-		_, _ = w.Write(f.body)
-	case r.Method == http.MethodGet, r.Method == http.MethodHead:
-		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(f.body))
-	default:
-		header.Del("Content-Type")
-		header.Del("Etag")
-		header.Set("Allow", "GET, HEAD, OPTIONS")
-		if r.Method != http.MethodOptions {
-			http.Error(w, "this document can only be read", http.StatusMethodNotAllowed)
-			return
-		}
-		header.Set("Access-Control-Max-Age", "86400")
-		w.WriteHeader(http.StatusNoContent)
-	}
 }

@@ -8,15 +8,11 @@ import (
 	"cmp"
 	"fmt"
 	"io/fs"
-	"os"
-	"path"
-	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/placard/placard/internal/config"
-	"github.com/placard/placard/internal/keyring"
 	"github.com/placard/placard/internal/sign"
+	"github.com/placard/placard/internal/site"
 )
 
 // ErrNoKey reports that something must be signed, and [Project.Key] does not
@@ -37,66 +33,27 @@ type Project struct {
 	// Now is the clock. Nil means [time.Now].
 	Now func() time.Time
 
-	source *config.Source
-	// locate returns where a path in the source leads.
-	locate func(name string) (fs.FS, string)
+	opened *site.Project
 }
 
 // Open reads the source at path, and the state beside it. The key comes from
 // PLACARD_KEY, or else from the key file beside the source. An error in the
 // source has a line for each mistake.
-func Open(path string) (*Project, error) {
-	data, err := os.ReadFile(path) //nolint:gosec // the caller names it
-	if err != nil {
-		return nil, err
-	}
-	folder := filepath.Dir(path)
-	p := &Project{locate: func(name string) (fs.FS, string) {
-		if !filepath.IsAbs(name) {
-			name = filepath.Join(folder, name)
-		}
-		if absolute, err := filepath.Abs(name); err == nil {
-			name = absolute
-		}
-		return os.DirFS(filepath.Dir(name)), filepath.Base(name)
-	}}
-	if p.source, err = config.Parse(path, data); err != nil {
-		return nil, err
-	}
-	if p.State, err = keyring.ReadIfThere(filepath.Join(folder, keyring.StateFile)); err != nil {
-		return nil, err
-	}
-	if p.Key = os.Getenv(keyring.Variable); p.Key == "" {
-		if data, err = keyring.ReadIfThere(filepath.Join(folder, keyring.KeyFile)); err != nil {
-			return nil, err
-		}
-		p.Key = string(data)
-	}
-	return p, nil
-}
+func Open(path string) (*Project, error) { return projectOf(site.Open(path)) }
 
 // OpenFS is [Open] for a source in fsys, such as an [embed.FS]. It reads no key
 // file, since a key must not be built into a program.
-func OpenFS(fsys fs.FS, name string) (*Project, error) {
-	data, err := fs.ReadFile(fsys, name)
+func OpenFS(fsys fs.FS, name string) (*Project, error) { return projectOf(site.OpenFS(fsys, name)) }
+
+func projectOf(opened *site.Project, err error) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{
-		Key:    os.Getenv(keyring.Variable),
-		locate: func(file string) (fs.FS, string) { return fsys, path.Join(path.Dir(name), file) },
-	}
-	if p.source, err = config.Parse(name, data); err != nil {
-		return nil, err
-	}
-	if p.State, err = fs.ReadFile(fsys, path.Join(path.Dir(name), keyring.StateFile)); err != nil && !os.IsNotExist(err) {
-		return nil, err
-	}
-	return p, nil
+	return &Project{Key: opened.Key, State: opened.State, opened: opened}, nil
 }
 
 // Domain returns the publisher's domain, in lowercase ASCII.
-func (p *Project) Domain() string { return p.source.Domain }
+func (p *Project) Domain() string { return p.opened.Source.Domain }
 
 func (p *Project) now() time.Time {
 	if p.Now == nil {
@@ -111,7 +68,7 @@ func (p *Project) base() (string, error) {
 	if base == own {
 		return base, nil
 	}
-	if u, err := p.source.CheckURL(base); err != nil || u.Scheme+"://"+u.Host != base || !strings.HasSuffix(p.Domain(), ".localhost") {
+	if u, err := p.opened.Source.CheckURL(base); err != nil || u.Scheme+"://"+u.Host != base || !strings.HasSuffix(p.Domain(), ".localhost") {
 		return "", fmt.Errorf("BaseURL must be %s, or for a domain that ends in .localhost an origin such as http://127.0.0.1:8080", own)
 	}
 	return base, nil

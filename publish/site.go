@@ -1,17 +1,11 @@
 package publish
 
 import (
-	"fmt"
 	"net/http"
 	"time"
-)
 
-// The paths that every site has.
-const (
-	pathARD     = "/.well-known/ard.json"
-	pathCatalog = "/.well-known/ai-catalog.json"
-	pathJWKS    = "/.well-known/jwks.json"
-	pathDID     = "/.well-known/did.json"
+	"github.com/placard/placard/internal/served"
+	"github.com/placard/placard/internal/site"
 )
 
 // A Site is everything that a publisher serves.
@@ -42,19 +36,7 @@ type File struct {
 // Header returns the headers to serve the file with, apart from an ETag. They
 // let browsers read it from any origin, and stop a cache from pairing a new
 // catalog with an old artifact.
-func (f File) Header() http.Header {
-	return http.Header{
-		"Content-Type":                  {f.Type},
-		"Cache-Control":                 {"no-cache"},
-		"X-Content-Type-Options":        {"nosniff"},
-		"Access-Control-Allow-Origin":   {"*"},
-		"Access-Control-Allow-Methods":  {"GET"},
-		"Access-Control-Allow-Headers":  {"Content-Type, If-None-Match"},
-		"Access-Control-Expose-Headers": {"ETag"},
-	}
-}
+func (f File) Header() http.Header { return served.Header(f.Type) }
 
 // Link returns the value of the Link header by which a home page names both catalogs.
-func (s *Site) Link() string {
-	return fmt.Sprintf(`<%s>; rel="ard", <%s>; rel="ai-catalog"`, s.BaseURL+pathARD, s.BaseURL+pathCatalog)
-}
+func (s *Site) Link() string { return site.Link(s.BaseURL) }

@@ -1,4 +1,4 @@
-package publish
+package site
 
 import (
 	"cmp"
@@ -11,7 +11,7 @@ import (
 	"github.com/placard/placard/internal/ijson"
 )
 
-func (b *builder) addAgentCard(it *item) error {
+func (b *builder) addAgentCard(it *Item) error {
 	data, err := b.read(it.A2A)
 	if err != nil {
 		return it.Errorf("a2a", "%w", err)
@@ -39,7 +39,7 @@ func (b *builder) addAgentCard(it *item) error {
 		members = members.With("capabilities", ijson.Value(`{"streaming":false}`))
 	}
 	describeAgent(it, card)
-	if members, err = b.signer.Card(members); err == nil {
+	if members, err = b.Signer.Card(members); err == nil {
 		err = b.setCard(it, members.Value(), "agent-card.json", "/.well-known/agent-card.json")
 	}
 	if err != nil {
@@ -49,7 +49,7 @@ func (b *builder) addAgentCard(it *item) error {
 }
 
 // describeAgent takes from the card what the source leaves out.
-func describeAgent(it *item, card *catalog.Card) {
+func describeAgent(it *Item, card *catalog.Card) {
 	it.Type, it.Version = catalog.TypeAgentCard, card.Version
 	it.Title, it.Description = cmp.Or(it.Title, card.Name), cmp.Or(it.Description, card.Description)
 	if it.Capabilities == nil {
@@ -123,7 +123,7 @@ func (b *builder) unfitEndpoints(card *catalog.Card) []string {
 				address = "https://" + rest
 			}
 		}
-		if u, err := b.source.CheckURL(address); err != nil {
+		if u, err := b.Source.CheckURL(address); err != nil {
 			faults = append(faults, fmt.Sprintf("the url of interface %d %v", i+1, err))
 		} else if u.Host == "" {
 			faults = append(faults, fmt.Sprintf("the url of interface %d must start with https://", i+1))

@@ -1,4 +1,4 @@
-package publish
+package site
 
 import (
 	"errors"
@@ -12,7 +12,7 @@ import (
 	"github.com/placard/placard/internal/limit"
 )
 
-func (b *builder) addFile(it *item) error {
+func (b *builder) addFile(it *Item) error {
 	data, err := b.read(it.File)
 	if err != nil {
 		return it.Errorf("file", "%w", err)

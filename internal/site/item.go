@@ -1,4 +1,4 @@
-package publish
+package site
 
 import (
 	"cmp"
@@ -15,18 +15,32 @@ import (
 	"github.com/placard/placard/internal/limit"
 )
 
-// An item is a resource whose artifact is ready. Its Type, and its URL unless
+// An Item is a resource whose artifact is ready. Its Type, and its URL unless
 // it is inline, are now the entry's.
-type item struct {
+type Item struct {
 	config.Resource
 	data ijson.Value
 	// digest is empty for an artifact that is not ours to hash.
 	digest string
 	// children are the entries of an inline catalog, which takes its parent's shape.
-	children []*item
+	children []*Item
 }
 
-func (it *item) isInline(byDefault bool) bool {
+// Linked returns an item for the document at r.URL. With no body, it has no digest.
+func Linked(r config.Resource, body []byte) *Item {
+	if body == nil {
+		return &Item{Resource: r}
+	}
+	return &Item{Resource: r, digest: digestOf(body)}
+}
+
+// Nested returns an item for an inline catalog.
+func Nested(r config.Resource, children ...*Item) *Item {
+	r.Type = catalog.TypeCatalog
+	return &Item{Resource: r, children: children}
+}
+
+func (it *Item) isInline(byDefault bool) bool {
 	if it.Inline == nil {
 		return byDefault
 	}
@@ -34,11 +48,11 @@ func (it *item) isInline(byDefault bool) bool {
 }
 
 // items prepares each resource, and reports the mistakes in all of them.
-func (b *builder) items(resources []*config.Resource) ([]*item, error) {
-	var items []*item
+func (b *builder) items(resources []*config.Resource) ([]*Item, error) {
+	var items []*Item
 	var errs []error
 	for _, r := range resources {
-		it := &item{Resource: *r}
+		it := &Item{Resource: *r}
 		if err := b.prepare(it); err != nil && len(errs) < limit.Findings {
 			errs = append(errs, err)
 		} else if err == nil {
@@ -49,7 +63,7 @@ func (b *builder) items(resources []*config.Resource) ([]*item, error) {
 	return items, errors.Join(errs...)
 }
 
-func (b *builder) prepare(it *item) (err error) {
+func (b *builder) prepare(it *Item) (err error) {
 	switch {
 	case it.MCP != nil:
 		err = b.addServerCard(it)
@@ -64,7 +78,7 @@ func (b *builder) prepare(it *item) (err error) {
 	default:
 		it.URL = b.resolve(it.URL)
 	}
-	b.site.Entries++
+	b.Entries++
 	it.Title = cmp.Or(it.Title, it.Name)
 	// A card may have supplied the version since the source was checked.
 	release := [2]string{it.Identifier, it.Version}
@@ -76,11 +90,11 @@ func (b *builder) prepare(it *item) (err error) {
 }
 
 // review warns of what is valid, but will not serve the publisher well.
-func (b *builder) review(it *item) {
+func (b *builder) review(it *Item) {
 	switch publisher := catalog.Publisher(it.Identifier); {
-	case publisher == b.Domain():
-	case hostname.IsSubdomain(b.Domain(), publisher):
-		b.warn(&it.Resource, "identifier", "a key of %s earns at most identity for an identifier on %s; publish it there to have it verified", b.Domain(), publisher)
+	case publisher == b.Source.Domain:
+	case hostname.IsSubdomain(b.Source.Domain, publisher):
+		b.warn(&it.Resource, "identifier", "a key of %s earns at most identity for an identifier on %s; publish it there to have it verified", b.Source.Domain, publisher)
 	default:
 		b.warn(&it.Resource, "identifier", "only %s can vouch for this identifier, so it is listed with no trust manifest and reads as unsigned", publisher)
 	}
@@ -90,7 +104,7 @@ func (b *builder) review(it *item) {
 }
 
 // setArtifact publishes body at path, or in a folder of the item's own if path is only a name.
-func (b *builder) setArtifact(it *item, path, servedAs string, body []byte) {
+func (b *builder) setArtifact(it *Item, path, servedAs string, body []byte) {
 	if !strings.HasPrefix(path, "/") {
 		path = b.folderFor(it) + "/" + path
 	}
@@ -98,7 +112,7 @@ func (b *builder) setArtifact(it *item, path, servedAs string, body []byte) {
 	it.URL, it.digest = b.resolve(path), digestOf(body)
 }
 
-func (it *item) setData(data ijson.Value) error {
+func (it *Item) setData(data ijson.Value) error {
 	canonical, err := data.Canonical()
 	it.data, it.digest = data, digestOf(canonical)
 	return err
@@ -106,8 +120,8 @@ func (it *item) setData(data ijson.Value) error {
 
 // setCard publishes a card inline or at path. The site's first card of its kind
 // is repeated at alias, where readers that know no catalog look.
-func (b *builder) setCard(it *item, card ijson.Value, path, alias string) error {
-	body := format(card)
+func (b *builder) setCard(it *Item, card ijson.Value, path, alias string) error {
+	body := Format(card)
 	if len(body) > limit.Card {
 		return fmt.Errorf("the card is larger than the limit of %s; shorten it", limit.MiB(limit.Card))
 	}
@@ -122,7 +136,7 @@ func (b *builder) setCard(it *item, card ijson.Value, path, alias string) error 
 const artifactRoot = "/ard/"
 
 // folderFor takes a folder for the item's files. A second version of a name gets another.
-func (b *builder) folderFor(it *item) string {
+func (b *builder) folderFor(it *Item) string {
 	plain := artifactRoot + safeName(it.Name)
 	if b.claim(plain) {
 		return plain

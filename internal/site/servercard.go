@@ -1,4 +1,4 @@
-package publish
+package site
 
 import (
 	"cmp"
@@ -11,7 +11,8 @@ import (
 	"github.com/placard/placard/internal/ijson"
 )
 
-type serverCard struct {
+// A ServerCard is SEP-2127's.
+type ServerCard struct {
 	Schema      string             `json:"$schema"`
 	Name        string             `json:"name"`
 	Version     string             `json:"version"`
@@ -24,12 +25,12 @@ type serverCard struct {
 	Meta        ijson.Value        `json:"_meta,omitzero"`
 }
 
-func (b *builder) addServerCard(it *item) error {
+func (b *builder) addServerCard(it *Item) error {
 	m := it.MCP
 	it.Type, it.Title, it.Description = catalog.TypeServerCard, cmp.Or(it.Title, m.Title), cmp.Or(it.Description, m.Description)
-	card := serverCard{
+	card := ServerCard{
 		Schema: catalog.ServerCardSchema, Version: it.Version, WebsiteURL: b.resolve(m.WebsiteURL), Meta: m.Meta,
-		Name:        cmp.Or(m.Name, config.ReverseDNS(b.Domain())+"/"+safeName(it.Name)),
+		Name:        cmp.Or(m.Name, config.ReverseDNS(b.Source.Domain)+"/"+safeName(it.Name)),
 		Title:       b.shorten(it, "title", cmp.Or(m.Title, it.Title)),
 		Description: b.shorten(it, "description", cmp.Or(m.Description, it.Description, it.Title, it.Name)),
 		Icons:       slices.Clone(m.Icons), Remotes: slices.Clone(m.Remotes),
@@ -47,7 +48,7 @@ func (b *builder) addServerCard(it *item) error {
 	for i, remote := range card.Remotes {
 		card.Remotes[i].URL = b.resolve(remote.URL)
 	}
-	if err := b.setCard(it, marshal(card), b.serverCardPath(card.Remotes), "/.well-known/mcp/server-card.json"); err != nil {
+	if err := b.setCard(it, Marshal(card), b.serverCardPath(card.Remotes), PathServerCard); err != nil {
 		return it.Errorf("mcp", "%w", err)
 	}
 	if m.Link == config.LinkEndpoint {
@@ -61,7 +62,7 @@ var plainPath = regexp.MustCompile(`^(/[a-zA-Z0-9][a-zA-Z0-9._-]{0,99})*/server-
 // serverCardPath returns the path that SEP-2127 reserves, if that is on this site and free.
 func (b *builder) serverCardPath(remotes []config.Remote) string {
 	for _, remote := range remotes {
-		for _, origin := range []string{b.site.BaseURL, "https://" + b.Domain()} {
+		for _, origin := range []string{b.Base, "https://" + b.Source.Domain} {
 			path, isOurs := strings.CutPrefix(strings.TrimSuffix(remote.URL, "/")+"/server-card", origin)
 			folded := strings.ToLower(path)
 			if isOurs && remote.Type == "streamable-http" && plainPath.MatchString(path) && !b.taken[folded] && !strings.HasPrefix(folded, artifactRoot) {
@@ -72,16 +73,23 @@ func (b *builder) serverCardPath(remotes []config.Remote) string {
 	return "server-card.json"
 }
 
-// shorten fits text to a Server Card, and ends it at a word where it can.
-func (b *builder) shorten(it *item, key, text string) string {
-	const longest = 100
+const longestInCard = 100
+
+func (b *builder) shorten(it *Item, key, text string) string {
+	if length := len([]rune(strings.Join(strings.Fields(text), " "))); length > longestInCard {
+		b.warn(&it.Resource, key, `a Server Card's %s holds %d characters and this has %d, so the card's is cut; to choose it, set a shorter %q under "mcp"`,
+			key, longestInCard, length, key)
+	}
+	return Shorten(text)
+}
+
+// Shorten fits text to a Server Card, and ends it at a word where it can.
+func Shorten(text string) string {
 	runes := []rune(strings.Join(strings.Fields(text), " "))
-	if len(runes) <= longest {
+	if len(runes) <= longestInCard {
 		return string(runes)
 	}
-	b.warn(&it.Resource, key, `a Server Card's %s holds %d characters and this has %d, so the card's is cut; to choose it, set a shorter %q under "mcp"`,
-		key, longest, len(runes), key)
-	cut := string(runes[:longest-1])
+	cut := string(runes[:longestInCard-1])
 	if space := strings.LastIndexByte(cut, ' '); space > len(cut)/2 {
 		cut = cut[:space]
 	}

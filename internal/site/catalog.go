@@ -1,4 +1,4 @@
-package publish
+package site
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/ijson"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/sign"
 )
 
 // A shape is one standard's way to write a catalog. No one shape suits them all.
@@ -28,39 +29,59 @@ var (
 
 const mostQueries = 5
 
-func (b *builder) addCatalogs(items []*item) error {
-	older := shapeClosed
-	if b.source.SpecVersion == shapeCurrent.specVersion {
-		older = shapeCurrent
-	}
-	for _, f := range []struct {
-		path, mediaType string
-		shape
-	}{{pathCatalog, catalog.TypeCatalog, older}, {pathARD, catalog.TypeARD, shapeARD}} {
-		entries, err := b.entries(items, f.shape)
-		if err != nil {
-			return err
-		}
-		body, err := b.document(entries, f.shape, b.source.Expires)
-		if err != nil {
-			return b.source.Errorf("resources", "%s: %w", f.path, err)
-		}
-		b.add(f.path, f.mediaType, body)
-	}
-	return nil
+// A Writer signs catalogs for the site at Base.
+type Writer struct {
+	Source *config.Source
+	Base   string
+	Signer *sign.Signer
 }
 
-func (b *builder) addNested(it *item) error {
+// Roots returns the catalogs for the two well-known paths.
+func (w Writer) Roots(items []*Item) ([]File, error) {
+	older, err := w.Catalog(items)
+	if err != nil {
+		return nil, w.Source.Errorf("resources", "%s: %w", PathCatalog, err)
+	}
+	current, err := w.inShape(items, shapeARD, w.Source.Expires)
+	if err != nil {
+		return nil, w.Source.Errorf("resources", "%s: %w", PathARD, err)
+	}
+	files := []File{{PathCatalog, catalog.TypeCatalog, older}, {PathARD, catalog.TypeARD, current}}
+	return files, w.refuseLeaks(files)
+}
+
+// Catalog returns an ai-catalog.json, in the shape that the source has chosen.
+func (w Writer) Catalog(items []*Item) ([]byte, error) {
+	if w.Source.SpecVersion == shapeCurrent.specVersion {
+		return w.inShape(items, shapeCurrent, w.Source.Expires)
+	}
+	return w.inShape(items, shapeClosed, w.Source.Expires)
+}
+
+// Index returns a catalog of links, which costs one signature however many there are.
+func (w Writer) Index(items []*Item) ([]byte, error) {
+	entries := make([]ijson.Value, len(items))
+	for i, it := range items {
+		entries[i] = describe(it, shapeCurrent).Value()
+	}
+	return w.document(ijson.Array(entries), shapeCurrent, w.Source.Expires)
+}
+
+func (w Writer) inShape(items []*Item, s shape, expiry config.Expiry) ([]byte, error) {
+	entries, err := w.entries(items, s)
+	if err != nil {
+		return nil, err
+	}
+	return w.document(entries, s, expiry)
+}
+
+func (b *builder) addNested(it *Item) error {
 	children, err := b.items(it.Resources)
 	if it.Type = catalog.TypeCatalog; err != nil || it.isInline(true) {
 		it.children = children
 		return err
 	}
-	entries, err := b.entries(children, shapeCurrent)
-	if err != nil {
-		return err
-	}
-	body, err := b.document(entries, shapeCurrent, it.Expires)
+	body, err := b.inShape(children, shapeCurrent, it.Expires)
 	if err != nil {
 		return it.Errorf("resources", "%w", err)
 	}
@@ -70,17 +91,17 @@ func (b *builder) addNested(it *item) error {
 }
 
 // document returns a catalog that stands by itself.
-func (b *builder) document(entries ijson.Value, s shape, expiry config.Expiry) (body []byte, err error) {
-	host := ijson.Object{}.WithText("displayName", b.source.Name).WithText("identifier", "did:web:"+b.Domain()).
-		WithText("documentationUrl", b.resolve(b.source.DocumentationURL)).WithText("logoUrl", b.resolve(b.source.LogoURL))
+func (w Writer) document(entries ijson.Value, s shape, expiry config.Expiry) (body []byte, err error) {
+	host := ijson.Object{}.WithText("displayName", w.Source.Name).WithText("identifier", "did:web:"+w.Source.Domain).
+		WithText("documentationUrl", w.resolve(w.Source.DocumentationURL)).WithText("logoUrl", w.resolve(w.Source.LogoURL))
 	root := ijson.Object{}.WithText("specVersion", s.specVersion).With("host", host.Value()).With("entries", entries)
 	value := root.Value()
 	if !s.closed {
-		if value, err = b.signer.C4(root, expiry); err != nil {
+		if value, err = w.Signer.C4(root, expiry); err != nil {
 			return nil, err
 		}
 	}
-	if body = format(value); len(body) > limit.Catalog {
+	if body = Format(value); len(body) > limit.Catalog {
 		return nil, fmt.Errorf(`it is larger than the limit of %s; group resources in nested catalogs with "inline: false"`, limit.MiB(limit.Catalog))
 	}
 	if _, err := ijson.Parse(body); err != nil {
@@ -89,19 +110,20 @@ func (b *builder) document(entries ijson.Value, s shape, expiry config.Expiry) (
 	return body, nil
 }
 
-func (b *builder) entries(items []*item, s shape) (ijson.Value, error) {
+func (w Writer) entries(items []*Item, s shape) (ijson.Value, error) {
 	entries := make([]ijson.Value, len(items))
 	for i, it := range items {
 		if it.children != nil {
-			nested, err := b.entries(it.children, s)
+			nested, err := w.entries(it.children, s)
 			if err != nil {
 				return nil, err
 			}
+			it = new(*it) // each shape has its own data
 			if err := it.setData(ijson.Object{}.WithText("specVersion", s.specVersion).With("entries", nested).Value()); err != nil {
 				return nil, it.Errorf("resources", "%w", err)
 			}
 		}
-		entry, err := b.withManifests(describe(it, s), it, s)
+		entry, err := w.withManifests(describe(it, s), it, s)
 		if err != nil {
 			return nil, it.Errorf("name", "%s: %w", it.Name, err)
 		}
@@ -111,7 +133,7 @@ func (b *builder) entries(items []*item, s shape) (ijson.Value, error) {
 }
 
 // describe returns an entry with no signature.
-func describe(it *item, s shape) ijson.Object {
+func describe(it *Item, s shape) ijson.Object {
 	queries := it.Queries
 	if s.closed {
 		if queries = queries[:min(len(queries), mostQueries)]; len(queries) == 1 {
@@ -136,16 +158,16 @@ func withList[T any](object ijson.Object, name string, list []T) ijson.Object {
 	if len(list) == 0 {
 		return object
 	}
-	return object.With(name, marshal(list))
+	return object.With(name, Marshal(list))
 }
 
-func (b *builder) withManifests(entry ijson.Object, it *item, s shape) (ijson.Object, error) {
-	if publisher := catalog.Publisher(it.Identifier); publisher != b.Domain() && !hostname.IsSubdomain(b.Domain(), publisher) {
+func (w Writer) withManifests(entry ijson.Object, it *Item, s shape) (ijson.Object, error) {
+	if publisher := catalog.Publisher(it.Identifier); publisher != w.Source.Domain && !hostname.IsSubdomain(w.Source.Domain, publisher) {
 		return entry, nil
 	}
 	var attestations []config.Attestation
 	for _, a := range it.Attestations {
-		a.URI = b.resolve(a.URI)
+		a.URI = w.resolve(a.URI)
 		attestations = append(attestations, a)
 	}
 	claims := withList(withList(nil, "attestations", attestations), "provenance", it.Provenance)
@@ -155,15 +177,15 @@ func (b *builder) withManifests(entry ijson.Object, it *item, s shape) (ijson.Ob
 	var err error
 	switch {
 	case s.closed:
-		manifest, err = b.signer.S1(claims)
+		manifest, err = w.Signer.S1(claims)
 	case it.digest == "":
-		manifest, err = b.signer.S3(claims, it.Expires)
+		manifest, err = w.Signer.S3(claims, it.Expires)
 	default:
-		manifest, err = b.signer.S3(claims.With("subject", subject.WithText("url", it.URL).Value()), it.Expires)
+		manifest, err = w.Signer.S3(claims.With("subject", subject.WithText("url", it.URL).Value()), it.Expires)
 	}
 	if entry = entry.With("trustManifest", manifest); err != nil || !s.hasS4 || it.digest == "" {
 		return entry, err
 	}
-	manifest, err = b.signer.S4(claims.With("subject", subject.Value()), it.Expires)
+	manifest, err = w.Signer.S4(claims.With("subject", subject.Value()), it.Expires)
 	return entry.With("trustManifests", ijson.Array([]ijson.Value{manifest})), err
 }

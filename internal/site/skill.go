@@ -1,4 +1,4 @@
-package publish
+package site
 
 import (
 	"archive/zip"
@@ -31,7 +31,7 @@ type indexedSkill struct {
 	Digest      string `json:"digest"`
 }
 
-func (b *builder) addSkill(it *item) error {
+func (b *builder) addSkill(it *Item) error {
 	folder := path.Clean(strings.TrimSuffix(withSlashes(it.Skill), skillFile))
 	fsys, located := b.locate(folder)
 	text, err := readFile(fsys, path.Join(located, skillFile), path.Join(folder, skillFile))
@@ -66,7 +66,7 @@ func (b *builder) addSkill(it *item) error {
 func (b *builder) addSkillIndex() {
 	if len(b.skills) > 0 {
 		index := map[string]any{"$schema": "https://schemas.agentskills.io/discovery/0.2.0/schema.json", "skills": b.skills}
-		b.add(skillRoot+"index.json", "application/json", format(marshal(index)))
+		b.add(skillRoot+"index.json", "application/json", Format(Marshal(index)))
 	}
 }
 
