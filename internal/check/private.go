@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"net/url"
 	"os"
 	"slices"
@@ -33,12 +32,8 @@ func (p place) address(address string) bool {
 		return false
 	}
 	host := hostname.Of(p.client.Canonical(u))
-	addr, notIP := netip.ParseAddr(host)
-	_, notDomain := hostname.Domain(host)
-	isPrivate := hostname.IsLoopback(host) || strings.HasSuffix(host, ".local") || strings.HasSuffix(host, ".internal") ||
-		notIP == nil && (fetch.Guard{}).Check(addr) != nil || notIP != nil && notDomain != nil
 	switch {
-	case isPrivate && host != p.report.Preview:
+	case !fetch.LooksPublic(host) && host != p.report.Preview:
 		p.say(catalog.Error, "private-address", fmt.Sprintf("%.100q is an address that only its owner can reach", u.Host), "publish the public address; behind a proxy, set it in the configuration")
 	case p.client.Canonical(u).Scheme == "http":
 		p.say(catalog.Error, "plain-http", fmt.Sprintf("%.200q is plain HTTP, which readers refuse", u), "publish the https:// address")

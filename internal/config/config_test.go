@@ -118,8 +118,8 @@ resources:
 }
 
 func TestAliasesCannotMultiplyWithoutBound(t *testing.T) {
-	for _, level := range []string{"\n  X: &X [*P, *P, *P, *P, *P, *P, *P, *P, *P]", "\n  X: &X {<<: [*P, *P, *P, *P, *P, *P, *P, *P, *P]}"} {
-		source := "profiles:\n  a: &a {k: 1}"
+	for _, level := range []string{"\n   X: &X [*P, *P, *P, *P, *P, *P, *P, *P, *P]", "\n   X: &X {<<: [*P, *P, *P, *P, *P, *P, *P, *P, *P]}"} {
+		source := "resources:\n- metadata:\n   a: &a {k: 1}"
 		for c := 'b'; c < 'o'; c++ {
 			source += strings.NewReplacer("X", string(c), "P", string(c-1)).Replace(level)
 		}

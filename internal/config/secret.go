@@ -18,7 +18,7 @@ var (
 	secretName = regexp.MustCompile(`(?i)(^|[^a-z])(key|auth|pat|pwd|sig|jwt)$|authorization|cookie|(api|access|private|secret|subscription|license).?key|token|secret|passw|credential|signature`)
 	// secretValue matches the prefixes that issuers give their tokens, and a JWT.
 	secretValue = regexp.MustCompile(`(^|[^a-zA-Z0-9_-])((sk|pk|rk)[-_](live|test|proj|ant)[-_][\w-]{8,}|sk[-_][a-zA-Z0-9]{16,}|gh[pousr]_\w{16,}|github_pat_\w{16,}|` +
-		`glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.)`)
+		`plk_\w{16,}|glpat-[\w-]{16,}|xox[a-z]-[\w-]{10,}|AKIA[A-Z0-9]{16}|AIza[\w-]{30,}|eyJ[\w-]{8,}\.[\w-]{8,}\.)`)
 	credential = regexp.MustCompile(`(?i)^(bearer|basic)\s+\S`)
 	// authScheme is what may stand before a variable in a secret header.
 	authScheme = regexp.MustCompile(`^[a-zA-Z_-]{0,20}[ =]?$`)

@@ -24,7 +24,7 @@ type Source struct {
 	DocumentationURL string      `json:"documentationUrl" like:"docs,documentation"`
 	LogoURL          string      `json:"logoUrl" like:"logo,icon"`
 	Resources        []*Resource `json:"resources" like:"entries,services,servers,agents"`
-	Profiles         ijson.Value `json:"profiles"`
+	Profiles         *Profiles   `json:"profiles"`
 	Registry         ijson.Value `json:"registry"`
 }
 
@@ -92,7 +92,15 @@ func Parse(file string, data []byte) (*Source, error) {
 	c.oneOf(s.Place, "specVersion", s.SpecVersion, "1.0", "0.9")
 	c.url(s.Place, "documentationUrl", &s.DocumentationURL)
 	c.url(s.Place, "logoUrl", &s.LogoURL)
-	c.resources(s.Place, s.Resources, s.Expires, 0)
+	if s.Has("profiles") {
+		s.Profiles = cmp.Or(s.Profiles, &Profiles{Place: s.Place})
+	}
+	if s.Profiles == nil || len(s.Resources) > 0 {
+		c.resources(s.Place, s.Resources, s.Expires, 0)
+	}
+	if s.Profiles != nil {
+		c.profiles(s.Profiles)
+	}
 	return s, errors.Join(c.errs...)
 }
 

@@ -4,10 +4,14 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"regexp"
 	"slices"
+	"strings"
 	"syscall"
 
 	"code.dny.dev/ssrf"
+
+	"github.com/placard/placard/internal/hostname"
 )
 
 var public = ssrf.New(ssrf.WithAnyPort())
@@ -28,6 +32,26 @@ func (g Guard) Check(addr netip.Addr) error {
 		return nil
 	}
 	return failure(CodeRefusedAddress, "%s is a private, loopback or reserved address", addr)
+}
+
+var (
+	privateEnding = regexp.MustCompile(`\.(localhost|localdomain|local|internal|intranet|lan|home|corp|private|arpa|svc|onion|0x[0-9a-f]*)$`)
+	// Services such as nip.io resolve a name to the address that is written in it.
+	addressInName = regexp.MustCompile(`(?:^|[.-])(\d+[.-]\d+[.-]\d+[.-]\d+)\.`)
+)
+
+// LooksPublic reports whether anyone could reach a host, going by its spelling. It looks up nothing.
+func LooksPublic(host string) bool {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return Guard{}.Check(addr) == nil
+	}
+	if match := addressInName.FindStringSubmatch(host); match != nil {
+		if addr, err := netip.ParseAddr(strings.ReplaceAll(match[1], "-", ".")); err == nil && (Guard{}).Check(addr) != nil {
+			return false
+		}
+	}
+	_, notDomain := hostname.Domain(host)
+	return notDomain == nil && !privateEnding.MatchString(host)
 }
 
 // control judges the very address that is about to be dialled, so a name that

@@ -84,3 +84,31 @@ func (s *Secret) Without(keys []*Key) *Secret {
 		return slices.ContainsFunc(keys, func(key *Key) bool { return key.Public().Equal(publicOf(held)) })
 	})}
 }
+
+// Lists reports whether a key is published.
+func (s *State) Lists(key *Key) bool { return s.roleOf(key) != Retired }
+
+func (s *State) roleOf(key *Key) Role {
+	if i := slices.IndexFunc(s.Keys, func(k *Key) bool { return k.Public().Equal(key.Public()) }); i >= 0 {
+		return s.Keys[i].Role
+	}
+	return Retired
+}
+
+// Succeed lets s take the place of the state in a database: its active key must
+// be that one's, or the next. A key that was retired there stays retired.
+func (s *State) Succeed(stored *State) error {
+	switch active := s.Key(Active); stored.roleOf(active) {
+	case Previous:
+		return fmt.Errorf("the database has been rotated from %s to %s; set %s to what placard key export now prints", active.Name, stored.Key(Active).Name, Variable)
+	case Retired:
+		return fmt.Errorf("the database does not list the key %s, and signs with %s; give this server the %s that the others have, "+
+			"or if that key is lost, run placard admin forget-signing-keys", active.Name, stored.Key(Active).Name, Variable)
+	}
+	for _, key := range s.Keys {
+		if key.Role == Previous && !stored.Lists(key) {
+			key.Role = Retired
+		}
+	}
+	return nil
+}

@@ -37,12 +37,35 @@ const (
 	Parallel   = 16     // fetches at once
 )
 
+// What a server takes from its callers. Texts are in characters.
+const (
+	Request     = 1 << 20
+	Document    = 256 << 10 // bytes
+	Documents   = 100       // of one profile
+	ToolServers = 50
+	Skills      = 32
+	Tags        = 16 // of one skill; examples too
+	Name        = 100
+	Description = 1_000
+	URL         = 500
+	Profiles    = 10_000 // of one account, by default
+	APIKeys     = 100    // of one account, and of each of its profiles
+	OnPage      = 500    // profiles in one catalog
+	PageSize    = 100    // items in one answer
+	Rate        = 100    // requests a second from one client, by default
+	Burst       = 10     // seconds' worth of them at once
+	Streams     = 2_000  // legacy SSE connections
+	StreamsEach = 50     // of them from one client
+)
+
 // Times.
 const (
-	Fetch     = 30 * time.Second
-	SignIn    = 5 * time.Minute
-	DNS       = 3 * time.Second
-	ClockSkew = 5 * time.Minute
+	Fetch       = 30 * time.Second
+	SignIn      = 5 * time.Minute
+	DNS         = 3 * time.Second
+	Statement   = 10 * time.Second
+	Transaction = 2 * time.Minute
+	ClockSkew   = 5 * time.Minute
 )
 
 // MiB writes a size limit as the docs do.

@@ -31,6 +31,9 @@ func (p Place) At(key string) string {
 	return fmt.Sprintf("%s:%d", p.file, line)
 }
 
+// Has reports whether the mapping has a key, even one with no value.
+func (p Place) Has(key string) bool { return p.keys[key] > 0 }
+
 // Errorf returns an error that starts with the key's place.
 func (p Place) Errorf(key, format string, args ...any) error {
 	return fmt.Errorf("%s: %w", p.At(key), fmt.Errorf(format, args...))

@@ -1,0 +1,92 @@
+package livesite
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/placard/placard/internal/keyring"
+	"github.com/placard/placard/internal/served"
+	"github.com/placard/placard/internal/site"
+	"github.com/placard/placard/internal/store"
+)
+
+type signatures = map[string]keyring.Signature
+
+// A draft is kept, so that a change to a profile never publishes what is now on the disk.
+type draft struct {
+	*site.Draft
+	signatures signatures
+	renew      time.Time
+}
+
+// An edition is the site at one version, ready to serve.
+type edition struct {
+	version    int64
+	draft      *draft
+	documents  map[string]*served.Document
+	signatures signatures
+	renew      time.Time
+}
+
+// build makes a draft too, if d is nil.
+func (s *Site) build(ctx context.Context, r store.Reader, row *store.Site, d *draft) (*edition, error) {
+	keys, err := keyring.ParseState([]byte(row.Keys))
+	if err != nil {
+		return nil, err
+	}
+	known, err := s.known(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	if d == nil {
+		signer := s.writer(known).Signer
+		made, err := s.Project.Draft(s.Base, signer)
+		if err != nil {
+			return nil, err
+		}
+		d = &draft{made, signer.Used, signer.Renew}
+	}
+	var files []site.File
+	var items []*site.Item
+	if s.More != nil {
+		if files, items, err = s.More(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	w := s.writer(known)
+	w.Signer.Renew = d.renew
+	roots, err := w.Roots(slices.Concat(d.Items, items))
+	if err != nil {
+		return nil, err
+	}
+	e := &edition{version: row.Version, draft: d, documents: map[string]*served.Document{}, signatures: w.Signer.Used, renew: w.Signer.Renew}
+	maps.Copy(e.signatures, d.signatures)
+	for _, f := range slices.Concat(files, site.Keys(w.Source.Domain, keys), d.Files, roots) {
+		e.documents[f.Path] = &served.Document{Type: f.Type, ETag: served.ETag(f.Body), Link: site.Link(s.Base), Body: f.Body}
+	}
+	return e, nil
+}
+
+// known returns the signatures to reuse. The store's win, unless the state file has newer ones.
+func (s *Site) known(ctx context.Context, r store.Reader) (signatures, error) {
+	known := signatures{}
+	if e := s.current.Load(); e != nil {
+		maps.Copy(known, e.signatures)
+	}
+	text, err := r.SiteSignatures(ctx)
+	var stored signatures
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &stored)
+	}
+	maps.Copy(known, stored)
+	for id, signature := range s.own.Signatures {
+		if !signature.IssuedAt.Before(known[id].IssuedAt) {
+			known[id] = signature
+		}
+	}
+	return known, err
+}

@@ -1,0 +1,191 @@
+// Package livesite serves a site whose keys and signatures are in the store, so
+// that every replica gives the same bytes, and whose catalogs can grow.
+package livesite
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/placard/placard/internal/fault"
+	"github.com/placard/placard/internal/keyring"
+	"github.com/placard/placard/internal/sign"
+	"github.com/placard/placard/internal/site"
+	"github.com/placard/placard/internal/store"
+)
+
+// Config is what a site needs.
+type Config struct {
+	Project *site.Project
+	// Base is the origin that URLs in documents start with.
+	Base  string
+	Store *store.Store
+	// More, if set, gives what the server adds to the source's own files and entries.
+	More func(ctx context.Context, r store.Reader) ([]site.File, []*site.Item, error)
+	Now  func() time.Time
+}
+
+// A Site is ready to serve.
+type Site struct {
+	Config
+	own         *keyring.State
+	secret      *keyring.Secret
+	fingerprint string
+
+	building sync.Mutex
+	current  atomic.Pointer[edition]
+}
+
+// Open signs what the store has no signature for. It refuses a key that the store does not list.
+func Open(ctx context.Context, config Config) (_ *Site, err error) {
+	s, source := &Site{Config: config}, config.Project.Source
+	if s.own, s.secret, err = keyring.Load(config.Project.State, config.Project.Key, s.Now()); err != nil {
+		return nil, err
+	}
+	if s.own == nil || source.Profiles != nil && s.secret.Private(s.own.Key(keyring.Active)) == nil {
+		return nil, fmt.Errorf("%w; set %s to what placard key export prints, the same on every replica, or for a new site run placard init %s", sign.ErrNoKey, keyring.Variable, source.Domain)
+	}
+	settings := []any{s.own.Key(keyring.Active).Name, s.Base, source.Name, source.DocumentationURL, source.LogoURL, source.SpecVersion, fmt.Sprint(source.Expires)}
+	if p := source.Profiles; p != nil {
+		settings = append(settings, p.Brand, p.MCPURL, p.ServeMCP, p.Versions, p.Version)
+	}
+	s.fingerprint = fmt.Sprintf("%.16x", sha256.Sum256(site.Marshal(settings)))
+	return s, s.publish(ctx, s.admit)
+}
+
+// admit makes this replica's keys and settings the site's.
+func (s *Site) admit(row *store.Site) error {
+	if row.Keys != "" {
+		stored, err := keyring.ParseState([]byte(row.Keys))
+		if err == nil {
+			err = s.own.Succeed(stored)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if row.Fingerprint != s.fingerprint {
+		row.Fingerprint, row.Edition = s.fingerprint, row.Edition+1
+	}
+	keys, err := (&keyring.State{Format: s.own.Format, Keys: s.own.Keys}).JSON()
+	row.Keys = string(keys)
+	return err
+}
+
+// publish reads the source's files again, and stores the signatures.
+func (s *Site) publish(ctx context.Context, change func(*store.Site) error) error {
+	s.building.Lock()
+	defer s.building.Unlock()
+	var e *edition
+	err := s.Store.Write(ctx, func(tx store.Tx) (err error) {
+		e, err = s.save(ctx, tx, nil, change)
+		return err
+	})
+	if err == nil {
+		s.current.Store(e)
+	}
+	return err
+}
+
+func (s *Site) save(ctx context.Context, tx store.Tx, d *draft, change func(*store.Site) error) (*edition, error) {
+	row, err := tx.LockSite(ctx)
+	if err == nil && change != nil {
+		err = change(row)
+	}
+	if err != nil {
+		return nil, err
+	}
+	row.Version++
+	e, err := s.build(ctx, tx.Reader, row, d)
+	if err != nil {
+		return nil, err
+	}
+	return e, tx.PutSite(ctx, row, string(site.Marshal(e.signatures)))
+}
+
+// Relist signs the root catalogs again, because [Config.More] now gives other entries.
+func (s *Site) Relist(ctx context.Context, tx store.Tx) error {
+	_, err := s.save(ctx, tx, s.current.Load().draft, nil)
+	return err
+}
+
+// Follow takes up what has been committed, here or by another replica.
+func (s *Site) Follow(ctx context.Context) error {
+	version, err := s.Store.SiteVersion(ctx)
+	if err != nil || version == s.current.Load().version {
+		return err
+	}
+	s.building.Lock()
+	defer s.building.Unlock()
+	return s.Store.View(ctx, func(r store.Reader) error {
+		row, err := r.Site(ctx)
+		if err != nil || row.Version == s.current.Load().version {
+			return err
+		}
+		e, err := s.build(ctx, r, row, s.current.Load().draft)
+		if err == nil {
+			s.current.Store(e)
+		}
+		return err
+	})
+}
+
+// Renew signs again if a signature is in the last third of its lifetime.
+func (s *Site) Renew(ctx context.Context) error {
+	isDue := func() bool {
+		due := s.current.Load().renew
+		return !due.IsZero() && !s.Now().Before(due)
+	}
+	if !isDue() {
+		return nil
+	}
+	if err := s.publish(ctx, nil); err != nil || !isDue() {
+		return err
+	}
+	return fmt.Errorf("signatures are due for renewal: %w", sign.ErrNoKey)
+}
+
+// Writer returns a writer for one transaction, and the edition to stamp its
+// documents with. That is 0 if a replica with another key or other settings has
+// started since, so that it signs them again.
+func (s *Site) Writer(ctx context.Context, r store.Reader) (w site.Writer, edition int64, err error) {
+	row, err := r.Site(ctx)
+	if err != nil {
+		return w, 0, err
+	}
+	if row.Fingerprint == s.fingerprint {
+		edition = row.Edition
+	} else if stored, err := keyring.ParseState([]byte(row.Keys)); err != nil || !stored.Lists(s.own.Key(keyring.Active)) {
+		return w, 0, fault.Unavailable("this replica's signing key", fmt.Errorf("the database no longer lists it; restart with the current %s", keyring.Variable))
+	}
+	return s.writer(nil), edition, nil
+}
+
+func (s *Site) writer(known map[string]keyring.Signature) site.Writer {
+	source := s.Project.Source
+	return site.Writer{Source: source, Base: s.Base, Signer: sign.New(source.Domain, &keyring.State{Keys: s.own.Keys, Signatures: known}, s.secret, s.Now())}
+}
+
+// Draft returns the source's own files and entries.
+func (s *Site) Draft() *site.Draft { return s.current.Load().draft.Draft }
+
+// Handler serves the site's documents, and passes all else to next.
+func (s *Site) Handler(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if path := r.URL.Path; s.Project.Source.Profiles != nil && (path == site.PathCatalog || path == site.PathARD) {
+			_ = s.Follow(r.Context()) // they name no profile, so the last good ones may stand
+		}
+		if document := s.current.Load().documents[r.URL.Path]; document != nil {
+			document.ServeHTTP(w, r)
+			return
+		}
+		if r.URL.Path == "/" {
+			w.Header().Add("Link", site.Link(s.Base))
+		}
+		next.ServeHTTP(w, r)
+	})
+}

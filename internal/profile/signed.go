@@ -1,0 +1,162 @@
+package profile
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/account"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/fault"
+	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/served"
+	"github.com/placard/placard/internal/site"
+	"github.com/placard/placard/internal/store"
+)
+
+// save stores a profile with its signed documents, and its page if that shows the change.
+func (h *Host) save(ctx context.Context, tx store.Tx, p *stored) error {
+	if err := h.sign(ctx, tx, p); err != nil {
+		return err
+	}
+	// A page is taken only now, so that the pages say nothing of profiles that were never public.
+	if p.Public && p.Page == 0 {
+		place, err := tx.Next(ctx, "published")
+		if err != nil {
+			return err
+		}
+		p.Page = (place-1)/limit.OnPage + 1
+	}
+	p.Content = string(site.Marshal(p.content))
+	if err := tx.PutProfile(ctx, &p.Profile); err != nil {
+		return err
+	}
+	if p.Public != p.was.Public || p.Public && p.Title != p.was.Title {
+		return h.signPage(ctx, tx, p.Page)
+	}
+	return nil
+}
+
+func (h *Host) sign(ctx context.Context, tx store.Tx, p *stored) error {
+	w, edition, err := h.site.Writer(ctx, tx.Reader)
+	if err != nil {
+		return err
+	}
+	card, err := w.Signer.Card(site.Marshal(h.agentCard(p)).Object())
+	if err != nil {
+		return err
+	}
+	bodies := map[string][]byte{NameAgentCard: site.Format(card.Value()), NameServerCard: site.Format(site.Marshal(h.pinnedCard(p)))}
+	if len(bodies[NameAgentCard]) > limit.Card {
+		return fault.Invalid("skills", "make the agent card larger than the limit of %s", limit.MiB(limit.Card))
+	}
+	// All else follows from the agent card. A new time in the catalog would tell of a private change.
+	if old, err := tx.Signed(ctx, p.ID, NameAgentCard); err != nil || old != nil && old.ETag == served.ETag(bodies[NameAgentCard]) && h.isFresh(p.Stamp, edition) {
+		return err
+	}
+	if bodies[NameCatalog], err = w.Catalog([]*site.Item{h.entry(p, bodies[NameAgentCard], bodies[NameServerCard])}); err != nil {
+		return err
+	}
+	p.Stamp = store.Stamp{Edition: edition, RenewAt: w.Signer.Renew}
+	for name, body := range bodies {
+		if err := tx.PutSigned(ctx, p.ID, name, served.ETag(body), body); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (h *Host) isFresh(stamp store.Stamp, edition int64) bool {
+	return stamp.Edition >= edition && (stamp.RenewAt.IsZero() || h.site.Now().Before(stamp.RenewAt))
+}
+
+// signPage signs one page. The site's catalogs change only when it gains its first profile, or loses its last.
+func (h *Host) signPage(ctx context.Context, tx store.Tx, number int64) error {
+	wasListed, err := tx.LockPage(ctx, number)
+	if err != nil {
+		return err
+	}
+	rows, err := tx.PublicOn(ctx, number)
+	if err != nil {
+		return err
+	}
+	w, edition, err := h.site.Writer(ctx, tx.Reader)
+	if err != nil {
+		return err
+	}
+	page, links := &store.Page{Number: number}, make([]*site.Item, len(rows))
+	for i, row := range rows {
+		// The profile's own catalog has the entry named agent. A second one, with a url, would contradict it.
+		links[i] = site.Linked(config.Resource{Identifier: h.identifier("profile", row.ID), Title: row.Title, Type: catalog.TypeCatalog, URL: h.Links(row.ID).Catalog}, nil)
+	}
+	if len(links) > 0 {
+		if page.Body, err = w.Index(links); err != nil {
+			return err
+		}
+		page.ETag, page.Stamp = served.ETag(page.Body), store.Stamp{Edition: edition, RenewAt: w.Signer.Renew}
+	}
+	if err := tx.PutPage(ctx, page); err != nil || wasListed == (len(links) > 0) {
+		return err
+	}
+	return h.site.Relist(ctx, tx)
+}
+
+// Resign signs again some of what has an older key or older settings, or will
+// soon expire. It returns how many profiles and pages it did; call it until that is 0.
+func (h *Host) Resign(ctx context.Context) (count int, err error) {
+	_, edition, err := h.site.Writer(ctx, h.store.Reader)
+	if err != nil || edition == 0 {
+		return 0, err
+	}
+	pages, err := h.store.DuePages(ctx, edition, h.site.Now())
+	if err != nil {
+		return 0, err
+	} else if len(pages) > 0 {
+		return 1, h.store.Write(ctx, func(tx store.Tx) error { return h.signPage(ctx, tx, pages[0]) })
+	}
+	ids, err := h.store.DueProfiles(ctx, edition, h.site.Now(), 50)
+	if err != nil || len(ids) == 0 {
+		return 0, err
+	}
+	slices.Sort(ids) // so that two replicas take their locks in one order
+	return len(ids), h.store.Write(ctx, func(tx store.Tx) error {
+		for _, id := range ids {
+			p, _, err := find(ctx, tx.LockProfile, account.CommandLine, id, Owner)
+			if err == nil {
+				err = h.save(ctx, tx, p)
+			}
+			if err != nil && !fault.Has(err, http.StatusNotFound) {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Signed returns one of a profile's signed documents, as it was stored.
+func (h *Host) Signed(ctx context.Context, caller account.Caller, id, name string) (*served.Document, error) {
+	if !IsID(id) {
+		return nil, ErrMissing
+	}
+	row, err := h.store.Signed(ctx, id, name)
+	if err != nil {
+		return nil, err
+	}
+	if row == nil || decide(caller, id, row.Account, row.Public) == None {
+		return nil, ErrMissing
+	}
+	return &served.Document{Type: Types[name], ETag: row.ETag, Body: row.Body, Private: !row.Public}, nil
+}
+
+// Page returns a catalog of public profiles.
+func (h *Host) Page(ctx context.Context, number int64) (*served.Document, error) {
+	page, err := h.store.Page(ctx, number)
+	if err != nil {
+		return nil, err
+	}
+	if page == nil {
+		return nil, fault.New(http.StatusNotFound, "there is no such page")
+	}
+	return &served.Document{Type: catalog.TypeCatalog, ETag: page.ETag, Body: page.Body}, nil
+}
