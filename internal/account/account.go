@@ -74,9 +74,9 @@ func Lock(ctx context.Context, tx store.Tx, account string) (found *store.Accoun
 type New struct {
 	Name string `json:"name"`
 	// Subject lets the OIDC tokens with this "sub" act as the account.
-	Subject string `json:"subject"`
+	Subject string `json:"subject,omitzero"`
 	// Operator makes its first key an operator's.
-	Operator bool `json:"operator"`
+	Operator bool `json:"operator,omitzero"`
 }
 
 // Add makes an account, and its first key.

@@ -30,9 +30,9 @@ func hashOf(key string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(k
 // NewKey describes a key to add.
 type NewKey struct {
 	// Profile limits the key to one of the account's profiles.
-	Profile  string `json:"profile"`
-	Operator bool   `json:"operator"`
-	Label    string `json:"label"`
+	Profile  string `json:"profile,omitzero"`
+	Operator bool   `json:"operator,omitzero"`
+	Label    string `json:"label,omitzero"`
 }
 
 // Issued is a new key. Only its hash is kept, so it is never shown again.

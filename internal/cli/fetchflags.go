@@ -50,16 +50,6 @@ func (f *fetchFlags) options() (discover.Options, error) {
 		}
 		options.Map[host] = target
 	}
-	for _, text := range f.nets {
-		prefix, err := netip.ParsePrefix(text)
-		if addr, notAddr := netip.ParseAddr(text); notAddr == nil {
-			prefix, err = addr.Prefix(addr.BitLen())
-		}
-		if err != nil {
-			return options, fmt.Errorf("--allow-net takes a range such as 10.0.0.0/8, not %q", text)
-		}
-		options.AllowNets = append(options.AllowNets, prefix)
-	}
 	if f.at != "" {
 		var at config.Date
 		if err := at.UnmarshalText([]byte(f.at)); err != nil {
@@ -68,8 +58,26 @@ func (f *fetchFlags) options() (discover.Options, error) {
 		options.At = at.Time
 	}
 	var err error
+	if options.AllowNets, err = ranges("--allow-net", f.nets); err != nil {
+		return options, err
+	}
 	options.RootCAs, err = rootsWith(f.caFiles)
 	return options, err
+}
+
+// ranges takes a lone address for a range of one.
+func ranges(flag string, texts []string) (prefixes []netip.Prefix, err error) {
+	for _, text := range texts {
+		prefix, err := netip.ParsePrefix(text)
+		if addr, notAddr := netip.ParseAddr(text); notAddr == nil {
+			prefix, err = addr.Prefix(addr.BitLen())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("%s takes a range such as 10.0.0.0/8, not %q", flag, text)
+		}
+		prefixes = append(prefixes, prefix)
+	}
+	return prefixes, nil
 }
 
 func rootsWith(files []string) (*x509.CertPool, error) {

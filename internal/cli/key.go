@@ -24,16 +24,12 @@ func (a *app) key() *cobra.Command {
 			return do(k, args)
 		}
 	}
-	cmd := &cobra.Command{
-		Use: "key", Short: "List, rotate, retire and export the signing keys", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
 	list := &cobra.Command{
 		Use: "list", Short: "Show each key and its role", Args: cobra.NoArgs,
 		RunE: with(func(k *keys, _ []string) error { return a.listKeys(k, asJSON) }),
 	}
 	list.Flags().BoolVar(&asJSON, "json", false, "print the keys as JSON")
-	cmd.AddCommand(list, &cobra.Command{
+	cmd := group("key", "List, rotate, retire and export the signing keys", list, &cobra.Command{
 		Use: "rotate", Short: "Sign with the key that was published ahead; old signatures still hold", Args: cobra.NoArgs,
 		RunE: with(a.rotateKey),
 	}, &cobra.Command{

@@ -24,11 +24,18 @@ func (s *source) folder() string { return filepath.Dir(string(*s)) }
 
 func (s *source) beside(name string) string { return filepath.Join(s.folder(), name) }
 
-func (s *source) open() (*publish.Project, error) {
+func (s *source) check() error {
 	if info, err := os.Stat(string(*s)); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("there is no %s; run placard init DOMAIN, or name the file with -c", *s)
+		return fmt.Errorf("there is no %s; run placard init DOMAIN, or name the file with -c", *s)
 	} else if err == nil && info.IsDir() {
-		return nil, fmt.Errorf("%s is a folder; name the file, such as -c %s", *s, filepath.Join(string(*s), "placard.yaml"))
+		return fmt.Errorf("%s is a folder; name the file, such as -c %s", *s, filepath.Join(string(*s), "placard.yaml"))
+	}
+	return nil
+}
+
+func (s *source) open() (*publish.Project, error) {
+	if err := s.check(); err != nil {
+		return nil, err
 	}
 	return publish.Open(string(*s))
 }

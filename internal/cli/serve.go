@@ -6,47 +6,81 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/internal/rest"
 	"github.com/placard/placard/internal/server"
+	"github.com/placard/placard/internal/site"
 )
 
+type serveFlags struct {
+	databaseFlags
+	fetch   fetchFlags
+	listen  string
+	proxies []string
+}
+
 func (a *app) serve() *cobra.Command {
-	var s source
-	var listen, data string
+	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the signed site over HTTP",
+		Short: "Serve the signed site, and host agent profiles",
 		Long: "Serve the same documents that placard build writes, with their media types, CORS\n" +
-			"and caching headers. Put it behind a proxy that terminates TLS for the domain.",
-		Example: "  placard serve\n  placard serve --listen :8080",
+			"and caching headers. With profiles: in the source, host agent profiles too.\n" +
+			"Put it behind a proxy that terminates TLS for the domain.",
+		Example: "  placard serve\n  placard serve --listen :8080 --database postgres://placard@db/placard",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			project, err := s.open()
-			if err != nil {
-				return err
-			}
-			listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", listen)
-			if err != nil {
-				return fmt.Errorf("%w; name a free address with --listen, such as 127.0.0.1:8081", err)
-			}
-			defer func() { _ = listener.Close() }()
-			running, err := server.New(server.Config{
-				Project: project, Listener: listener, Data: cmp.Or(data, s.beside(".placard/data")),
-				Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil)),
-			})
-			if err != nil {
-				return err
-			}
-			a.warn(running.Site.Warnings...)
-			a.log.line("Serving %s for %s at %s", plural(running.Site.Entries, "entry", "entries"), project.Domain(), running.URL)
-			a.log.line("Try: placard verify %s", running.URL)
-			return running.Serve(cmd.Context())
-		},
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.runServer(cmd, &f) },
 	}
-	s.addTo(cmd)
-	cmd.Flags().StringVar(&listen, "listen", cmp.Or(os.Getenv("PLACARD_LISTEN"), "127.0.0.1:8080"), "the `ADDR` to listen on (PLACARD_LISTEN)")
-	cmd.Flags().StringVar(&data, "data", os.Getenv("PLACARD_DATA"), "the `DIR` that the server keeps its own files in (PLACARD_DATA; default .placard/data beside the source)")
+	f.databaseFlags.addTo(cmd)
+	f.fetch.addTo(cmd)
+	cmd.Flags().StringVar(&f.listen, "listen", cmp.Or(os.Getenv("PLACARD_LISTEN"), "127.0.0.1:8080"), "the `ADDR` to listen on (PLACARD_LISTEN)")
+	cmd.Flags().StringSliceVar(&f.proxies, "trusted-proxy", strings.Fields(strings.ReplaceAll(os.Getenv("PLACARD_TRUSTED_PROXY"), ",", " ")),
+		"believe the X-Forwarded-For of a proxy in this `CIDR` (PLACARD_TRUSTED_PROXY)")
 	return cmd
+}
+
+func (a *app) runServer(cmd *cobra.Command, f *serveFlags) error {
+	ctx := cmd.Context()
+	config := server.Config{Data: f.dataFolder(), Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))}
+	options, err := f.fetch.options()
+	if err != nil {
+		return err
+	}
+	config.Fetch = fetch.Config{Map: options.Map, AllowNets: options.AllowNets, RootCAs: options.RootCAs, Timeout: options.Timeout}
+	if config.Proxies, err = ranges("--trusted-proxy", f.proxies); err != nil {
+		return err
+	}
+	if err := f.check(); err != nil {
+		return err
+	}
+	if config.Project, err = site.Open(string(f.source)); err != nil {
+		return err
+	}
+	if config.Listener, err = new(net.ListenConfig).Listen(ctx, "tcp", f.listen); err != nil {
+		return fmt.Errorf("%w; name a free address with --listen, such as 127.0.0.1:8081", err)
+	}
+	defer func() { _ = config.Listener.Close() }()
+	if config.Store, err = a.openStore(ctx, &f.databaseFlags, true); err != nil {
+		return err
+	}
+	defer func() { _ = config.Store.Close() }()
+	running, err := server.New(ctx, config)
+	if err != nil {
+		return err
+	}
+	a.warn(running.Warnings...)
+	what := plural(running.Site.Draft().Entries, "entry", "entries")
+	if running.Profiles != nil {
+		what += " and profiles"
+	}
+	a.log.line("Serving %s for %s at %s", what, config.Project.Source.Domain, running.URL)
+	if running.Profiles != nil {
+		a.log.line("Get a key with placard admin account add NAME. The API: %s%s/openapi.json", running.URL, rest.Prefix)
+	}
+	a.log.line("Try: placard verify %s", running.URL)
+	return running.Serve(ctx)
 }

@@ -16,9 +16,6 @@ import (
 	"github.com/placard/placard/internal/limit"
 )
 
-// PathMetadata starts the path of a resource's metadata (RFC 9728 §3).
-const PathMetadata = "/.well-known/oauth-protected-resource"
-
 // A Gate guards one group of routes.
 type Gate struct {
 	Accounts account.Accounts

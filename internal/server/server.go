@@ -10,44 +10,71 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/placard/placard/publish"
+	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/internal/gate"
+	"github.com/placard/placard/internal/livesite"
+	"github.com/placard/placard/internal/profile"
+	"github.com/placard/placard/internal/site"
+	"github.com/placard/placard/internal/store"
 )
 
 // Config is what a server needs.
 type Config struct {
-	Project  *publish.Project
+	Project  *site.Project
 	Listener net.Listener
-	// Data is the folder for what the server must remember.
-	Data string
-	Log  *slog.Logger
+	Store    *store.Store
+	// Data is the folder in which a lone node that has no key keeps the one it makes.
+	Data    string
+	Fetch   fetch.Config
+	Proxies gate.Proxies
+	Log     *slog.Logger
+	// Now is the clock that documents are signed by. Nil means [time.Now].
+	Now func() time.Time
 }
 
 // A Server is ready to serve.
 type Server struct {
 	// URL reaches the listener from this machine.
 	URL  string
-	Site *publish.Site
+	Site *livesite.Site
+	// Profiles is nil if the source has none.
+	Profiles *profile.Host
+	Warnings []string
 
-	config  Config
-	handler http.Handler
+	config Config
 }
 
-// New builds the site.
-func New(config Config) (*Server, error) {
+// New signs what needs it.
+func New(ctx context.Context, config Config) (_ *Server, err error) {
 	s := &Server{URL: localURL(config.Listener.Addr()), config: config}
 	project := *config.Project
-	if strings.HasSuffix(project.Domain(), ".localhost") {
-		project.BaseURL = s.URL
-	}
-	var err error
-	if s.Site, err = buildRemembering(&project, config.Data); err != nil {
+	if err := s.findKey(&project); err != nil {
 		return nil, err
 	}
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /{$}", s.index)
-	s.handler, err = project.Handler(mux)
+	live := livesite.Config{Project: &project, Base: "https://" + project.Source.Domain, Store: config.Store, Now: config.Now}
+	if strings.HasSuffix(project.Source.Domain, ".localhost") {
+		live.Base = s.URL
+	}
+	if live.Now == nil {
+		live.Now = time.Now
+	}
+	var platform *profile.Platform
+	if project.Source.Profiles != nil {
+		platform = profile.NewPlatform(project.Source, live.Base)
+		live.More = platform.SiteEntries
+	}
+	if s.Site, err = livesite.Open(ctx, live); err != nil {
+		return nil, err
+	}
+	s.Warnings = append(s.Warnings, s.Site.Draft().Warnings...)
+	if platform != nil {
+		s.Profiles = profile.NewHost(platform, s.Site)
+		// A small platform is wholly signed again before its first answer. A large one catches up as it serves.
+		err = s.resign(ctx, 3*time.Second)
+	}
 	return s, err
 }
 
@@ -58,15 +85,19 @@ func localURL(addr net.Addr) string {
 	return "http://" + addr.String()
 }
 
-func (s *Server) index(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = fmt.Fprintf(w, "%s lists its services for AI agents at:\n\n/.well-known/ard.json\n/.well-known/ai-catalog.json\n", s.config.Project.Domain())
-}
-
 // Serve answers requests until ctx ends, then lets those in progress finish.
 func (s *Server) Serve(ctx context.Context) error {
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	handler, err := s.routes(ctx)
+	if err != nil {
+		return err
+	}
+	chores.Go(func() { s.repeat(ctx, "keeping the signatures current", time.Second, s.keepSigned) })
 	server := &http.Server{
-		Handler: s.handler, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
+		Handler: handler, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
 		MaxHeaderBytes: 64 << 10,
 	}
@@ -83,4 +114,23 @@ func (s *Server) Serve(ctx context.Context) error {
 		return err
 	}
 	return server.Close()
+}
+
+// repeat runs a chore until ctx ends. It logs when the chore starts to fail, and when it works again.
+func (s *Server) repeat(ctx context.Context, name string, pause time.Duration, chore func(context.Context) error) {
+	var last error
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		err := chore(ctx)
+		if err != nil && last == nil && ctx.Err() == nil {
+			s.config.Log.Error(name+" failed, and will be tried again", "error", err)
+		} else if err == nil && last != nil {
+			s.config.Log.Info(name + " works again")
+		}
+		last = err
+	}
 }

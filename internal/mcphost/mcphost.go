@@ -1,0 +1,169 @@
+// Package mcphost is the MCP endpoint of placard serve. A connection is pinned to
+// one profile, or to none, and its tools depend on who is calling.
+package mcphost
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/placard/placard/internal/account"
+	"github.com/placard/placard/internal/fault"
+	"github.com/placard/placard/internal/gate"
+	"github.com/placard/placard/internal/hostname"
+	"github.com/placard/placard/internal/ijson"
+	"github.com/placard/placard/internal/profile"
+)
+
+// Paths are the patterns of the endpoint's routes.
+var Paths = []string{"/mcp", "/mcp/sse", "/mcp/for/{id}", "/mcp/for/{id}/sse"}
+
+// An Endpoint serves [Paths].
+type Endpoint struct {
+	profiles *profile.Host
+	gate     *gate.Gate
+	// origin is the endpoint's, and base the site's.
+	origin, base string
+
+	owner, visitor, unpinned *toolset
+	streamable               http.Handler
+	streams                  *streams
+}
+
+// New returns an endpoint. Its legacy streams end when ctx does.
+func New(ctx context.Context, g *gate.Gate, profiles *profile.Host) *Endpoint {
+	e := &Endpoint{profiles: profiles, gate: g, origin: strings.TrimSuffix(profiles.MCP, "/mcp"), base: profiles.Base}
+	e.addToolsets()
+	e.streams = &streams{Endpoint: e, stopping: ctx.Done(), open: map[string]*stream{}, ofClient: map[string]int{}}
+	e.streamable = mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server { return visitOf(r.Context()).tools.Server },
+		&mcp.StreamableHTTPOptions{Stateless: true, JSONResponse: true, DisableLocalhostProtection: true}) // checkOrigin stands in
+	return e
+}
+
+// A visit is what the endpoint has found out about a request.
+type visit struct {
+	caller account.Caller
+	pin    string
+	tools  *toolset
+}
+
+type visitKey struct{}
+
+func visitOf(ctx context.Context) visit { return ctx.Value(visitKey{}).(visit) }
+
+func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	v, err := e.admit(r)
+	if err == nil && r.Method == http.MethodPost {
+		err = e.readCall(w, r, v)
+	}
+	if err == nil {
+		r = r.WithContext(context.WithValue(r.Context(), visitKey{}, v))
+		if strings.HasSuffix(r.Pattern, "/sse") {
+			err = e.streams.serve(w, r)
+		} else {
+			e.streamable.ServeHTTP(unstored{w}, r)
+		}
+	}
+	if err != nil {
+		e.gate.Refuse(w, err, e.origin, r.URL.EscapedPath())
+	}
+}
+
+func (e *Endpoint) admit(r *http.Request) (v visit, err error) {
+	if err := e.checkOrigin(r); err != nil {
+		return v, err
+	}
+	if v.caller, err = e.gate.Visitor(r); err != nil {
+		return v, err
+	}
+	if v.pin, err = e.pinOf(r); err != nil {
+		return v, err
+	}
+	if v.tools = e.unpinned; v.pin == "" {
+		if v.caller.IsNobody() {
+			err = account.ErrNobody
+		}
+		return v, err
+	}
+	access, err := e.profiles.Access(r.Context(), v.caller, v.pin)
+	if v.tools = e.visitor; access == profile.Owner {
+		v.tools = e.owner
+	}
+	return v, err
+}
+
+func (e *Endpoint) pinOf(r *http.Request) (string, error) {
+	name, pin := e.profiles.Header, r.PathValue("id")
+	for _, value := range r.Header.Values(name) {
+		switch {
+		case value == "":
+			// A variable that was not set must not widen a connection to the whole account.
+			return "", fault.Invalid(name, "is empty; give a profile's id, or leave the header out")
+		case pin != "" && value != pin:
+			return "", fault.Invalid(name, "names another profile than the URL or the header before it; pin one")
+		}
+		pin = value
+	}
+	return pin, nil
+}
+
+// checkOrigin keeps out other sites' pages, also when they reach a loopback listener by DNS rebinding.
+func (e *Endpoint) checkOrigin(r *http.Request) error {
+	host := hostname.Of(&url.URL{Host: r.Host})
+	_, isName := netip.ParseAddr(host)
+	isOurs := isName == nil || hostname.IsLoopback(host) || !strings.Contains(host, ".") || host == hostname.OfURL(e.origin) || host == e.profiles.Domain
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && local.IP.IsLoopback() && !isOurs {
+		return fault.New(http.StatusForbidden, "the Host header names another site; a proxy must send %s", hostname.OfURL(e.origin))
+	}
+	origin := r.Header.Get("Origin")
+	if origin != "" && !slices.Contains([]string{e.origin, e.base}, origin) && (!isOurs || origin != "http://"+r.Host) {
+		return fault.New(http.StatusForbidden, "a page of another origin may not call this endpoint")
+	}
+	return nil
+}
+
+// readCall bounds the body. It answers an anonymous call that needs an account
+// with 401, since that is the only answer on which a client signs in.
+func (e *Endpoint) readCall(w http.ResponseWriter, r *http.Request, v visit) error {
+	body, err := gate.Body(w, r)
+	if err != nil {
+		return err
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	value, err := ijson.Parse(body)
+	if err != nil {
+		return fault.Invalid("body", "is not JSON, at %.200v", err)
+	}
+	if !v.caller.IsNobody() {
+		return nil
+	}
+	if !value.IsArray() {
+		value = ijson.Array([]ijson.Value{value})
+	}
+	for _, message := range value.Items() {
+		name := message.Object().Get("params").Object().Text("name")
+		needsAccount := name == signIn || !v.tools.has[name] && (e.owner.has[name] || e.unpinned.has[name])
+		if needsAccount && message.Object().Text("method") == "tools/call" {
+			return account.ErrNobody
+		}
+	}
+	return nil
+}
+
+// unstored keeps the SDK's answers out of caches.
+type unstored struct{ http.ResponseWriter }
+
+func (u unstored) Write(data []byte) (int, error) {
+	u.Header().Set("Cache-Control", "no-store, no-transform")
+	return u.ResponseWriter.Write(data)
+}
+
+func (u unstored) Unwrap() http.ResponseWriter { return u.ResponseWriter }

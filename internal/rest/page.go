@@ -1,0 +1,36 @@
+package rest
+
+import (
+	"strconv"
+
+	"github.com/placard/placard/internal/fault"
+	"github.com/placard/placard/internal/paging"
+)
+
+// pageQuery names the parameters of a list that comes in pages.
+var pageQuery = []string{"pageSize", "pageToken"}
+
+// A list is all of something's items.
+type list[T any] struct {
+	Items []T `json:"items"`
+}
+
+func pageOf[T any](c *call, key func(T) string, read func(after string, most int) ([]T, error)) (*paging.Page[T], error) {
+	request, err := c.page()
+	if err != nil {
+		return nil, err
+	}
+	return paging.Read(request, key, read)
+}
+
+func (c *call) page() (request paging.Request, err error) {
+	query := c.URL.Query()
+	if request.Token = query.Get("pageToken"); query.Has("pageSize") {
+		size, err := strconv.Atoi(query.Get("pageSize"))
+		if err != nil {
+			return request, fault.Invalid("pageSize", "must be a whole number")
+		}
+		request.Size = &size
+	}
+	return request, nil
+}

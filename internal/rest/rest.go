@@ -1,0 +1,136 @@
+// Package rest is the API under /api/v1. Each route is declared once, with its
+// types, and both the handler and the OpenAPI description come from that.
+package rest
+
+import (
+	"net/http"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/placard/placard/internal/account"
+	"github.com/placard/placard/internal/fault"
+	"github.com/placard/placard/internal/gate"
+)
+
+// Prefix starts every route's path.
+const Prefix = "/api/v1"
+
+// An API is a set of routes.
+type API struct {
+	base       string
+	mux        *http.ServeMux
+	operations []operation
+	// gate answers for what is no route.
+	gate *gate.Gate
+}
+
+// New returns an API with no routes but its description. base is the site's origin.
+func New(base string, g *gate.Gate) *API {
+	api := &API{base: base, mux: http.NewServeMux(), gate: g}
+	api.mux.Handle(Prefix+"/openapi.json", api.description())
+	api.mux.HandleFunc("/", api.noRoute)
+	return api
+}
+
+func (api *API) ServeHTTP(w http.ResponseWriter, r *http.Request) { api.mux.ServeHTTP(w, r) }
+
+func (api *API) noRoute(w http.ResponseWriter, r *http.Request) {
+	allowed := slices.DeleteFunc([]string{"GET", "POST", "PUT", "PATCH", "DELETE"}, func(method string) bool {
+		_, pattern := api.mux.Handler(&http.Request{Method: method, URL: r.URL, Host: r.Host})
+		return pattern == "/"
+	})
+	err := fault.New(http.StatusNotFound, "there is no such route; %s/openapi.json lists them", Prefix)
+	if len(allowed) > 0 {
+		w.Header().Set("Allow", strings.Join(allowed, ", "))
+		err = fault.New(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, ", "))
+	}
+	fault.Write(w, api.gate.Log, err)
+}
+
+// A route describes one operation.
+type route struct {
+	// pattern is a method, and a path below the prefix.
+	pattern, id, summary string
+	query                []string
+	// isOpen lets in a caller with no credential, for the handler to judge.
+	isOpen bool
+	// mayCreate says that it can answer 201, and isGuarded that it honours If-Match.
+	mayCreate, isGuarded bool
+}
+
+type operation struct {
+	route
+	in, out reflect.Type
+}
+
+// none stands for a request or an answer that has no body.
+type none struct{}
+
+// A call is a request that has passed the gate.
+type call struct {
+	*http.Request
+	caller account.Caller
+	// status and header are the answer's.
+	status int
+	header http.Header
+}
+
+func add[In, Out any](api *API, g *gate.Gate, r route, handle func(*call, In) (Out, error)) {
+	op := operation{r, reflect.TypeFor[In](), reflect.TypeFor[Out]()}
+	api.operations = append(api.operations, op)
+	api.mux.HandleFunc(strings.Replace(r.pattern, " ", " "+Prefix, 1), func(w http.ResponseWriter, request *http.Request) {
+		c := &call{Request: request, status: http.StatusOK, header: http.Header{}}
+		var in In
+		var out Out
+		var err error
+		if c.caller, err = g.Admit(request); err == nil && c.caller.IsNobody() && !r.isOpen {
+			err = account.ErrNobody
+		}
+		if err == nil && hasBody(op.in) {
+			err = readBody(w, request, &in)
+		}
+		if err == nil {
+			out, err = handle(c, in)
+		}
+		var body []byte
+		if err == nil && hasBody(op.out) {
+			body, err = json.Marshal(out, json.Deterministic(true))
+		}
+		if err != nil {
+			g.Refuse(w, err, api.base, Prefix)
+			return
+		}
+		c.answer(w, body)
+	})
+}
+
+func hasBody(t reflect.Type) bool { return t != reflect.TypeFor[none]() }
+
+func (c *call) answer(w http.ResponseWriter, body []byte) {
+	header := w.Header()
+	for name, values := range c.header {
+		header[name] = values
+	}
+	header.Set("Cache-Control", "no-store")
+	if body == nil {
+		w.WriteHeader(http.StatusNoContent)
+		return
+	}
+	header.Set("Content-Type", "application/json")
+	header.Set("X-Content-Type-Options", "nosniff")
+	w.WriteHeader(c.status)
+	_, _ = w.Write(append(body, '\n')) //nolint:gosec // it is JSON, with nosniff
+}
+
+// made answers 201 if isNew, and names where the new thing is.
+func (c *call) made(isNew bool, location string) {
+	if isNew {
+		c.status = http.StatusCreated
+	}
+	if isNew && location != "" {
+		c.header.Set("Location", location)
+	}
+}

@@ -1,0 +1,48 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/placard/placard/internal/keyring"
+	"github.com/placard/placard/internal/site"
+)
+
+// findKey gives a project that has never had a key one of the node's own.
+// Replicas must share theirs, so on PostgreSQL none is made.
+func (s *Server) findKey(project *site.Project) error {
+	if project.Key != "" || project.State != nil || s.config.Store.Path == "" {
+		return nil
+	}
+	path := filepath.Join(s.config.Data, keyring.KeyFile)
+	line, err := keyring.ReadIfThere(path)
+	if project.Key = string(line); line != nil || err != nil {
+		return err
+	}
+	secret, err := keyring.NewSecret()
+	if err == nil {
+		err = keyring.SaveSecret(s.config.Data, secret)
+	}
+	if err == nil {
+		project.Key, err = secret.Line()
+	}
+	s.Warnings = append(s.Warnings, fmt.Sprintf("there was no signing key, so one was made; back up %s", path))
+	return err
+}
+
+func (s *Server) keepSigned(ctx context.Context) error {
+	return cmp.Or(s.Site.Follow(ctx), s.Site.Renew(ctx), s.resign(ctx, time.Second))
+}
+
+// resign works on the profiles that are due, for about the time given.
+func (s *Server) resign(ctx context.Context, most time.Duration) error {
+	for start := time.Now(); s.Profiles != nil && time.Since(start) < most; {
+		if count, err := s.Profiles.Resign(ctx); err != nil || count == 0 {
+			return err
+		}
+	}
+	return nil
+}
