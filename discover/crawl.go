@@ -84,6 +84,8 @@ type lead struct {
 	parent  *document
 	depth   int
 	isCard  bool
+	// identifier is that of the entry that links to it.
+	identifier string
 }
 
 // isGuess reports that nobody said that a catalog is there.
@@ -120,6 +122,15 @@ func (c *crawl) follow(ctx context.Context, leads []lead, goals ...string) {
 
 // admit drops the leads that are past a limit.
 func (c *crawl) admit(leads []lead) []lead {
+	// A platform has a catalog for each of its agents. When they cannot all be
+	// read, the one to read is the one whose name ends as the wanted entry's does.
+	lastPart := func(identifier string) string { return identifier[strings.LastIndexByte(identifier, ':')+1:] }
+	wanted := lastPart(c.selector())
+	isLikely := func(l lead) bool { return wanted != "" && lastPart(l.identifier) == wanted }
+	if len(c.asked)+len(leads) > limit.Catalogs && slices.ContainsFunc(leads, isLikely) {
+		c.tooManyCatalogs()
+		leads = slices.DeleteFunc(leads, func(l lead) bool { return !isLikely(l) })
+	}
 	return slices.DeleteFunc(leads, func(l lead) bool {
 		switch address := l.url.String(); {
 		case c.asked[address]:
@@ -127,13 +138,17 @@ func (c *crawl) admit(leads []lead) []lead {
 		case l.depth > limit.Nesting:
 			c.tooDeep(l.parent, "")
 		case len(c.asked) == limit.Catalogs:
-			c.truncate(codeSiteLimit, "", fmt.Sprintf("the site has more catalogs than the limit of %d; the rest were not read", limit.Catalogs))
+			c.tooManyCatalogs()
 		default:
 			c.asked[address] = true
 			return false
 		}
 		return true
 	})
+}
+
+func (c *crawl) tooManyCatalogs() {
+	c.truncate(codeSiteLimit, "", fmt.Sprintf("the site has more catalogs than the limit of %d; the rest were not read", limit.Catalogs))
 }
 
 // take reads the answer to a lead, and returns the leads in it.
@@ -192,9 +207,9 @@ func (c *crawl) add(d *document, parsed *catalog.Catalog, depth int) []lead {
 func (c *crawl) walk(d *document, catalogs []*catalog.Catalog, depth int) (next []lead) {
 	current := catalogs[len(catalogs)-1]
 	c.keep(d.URL, current.Findings...)
-	link := func(reference string) {
+	link := func(reference, identifier string) {
 		if l, ok := c.leadTo(d.URL, d.base, reference, ViaNested); ok {
-			l.parent, l.depth = d, depth+1
+			l.parent, l.depth, l.identifier = d, depth+1, identifier
 			next = append(next, l)
 		}
 	}
@@ -204,7 +219,7 @@ func (c *crawl) walk(d *document, catalogs []*catalog.Catalog, depth int) (next 
 			break
 		}
 		if catalog.KindOf(entry.Type) == catalog.KindCatalog && entry.URL != "" {
-			link(entry.URL)
+			link(entry.URL, entry.Identifier)
 		} else if catalog.KindOf(entry.Type) == catalog.KindCatalog {
 			inline = append(inline, entry)
 		}
@@ -213,7 +228,7 @@ func (c *crawl) walk(d *document, catalogs []*catalog.Catalog, depth int) (next 
 		c.tooManyEntries(d)
 	}
 	for _, reference := range current.Collections {
-		link(reference)
+		link(reference, "")
 	}
 	for _, entry := range inline {
 		if depth >= limit.Nesting {

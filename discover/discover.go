@@ -122,5 +122,7 @@ func (r *run) read(ctx context.Context) *Report {
 	default:
 		c = r.readURL(ctx, t.url)
 	}
-	return c.report(ctx, cmp.Or(r.target.identifier, r.options.Entry))
+	return c.report(ctx, r.selector())
 }
+
+func (r *run) selector() string { return cmp.Or(r.target.identifier, r.options.Entry) }

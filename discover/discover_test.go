@@ -313,3 +313,17 @@ func TestTheCardIsMadeFromTheBytesThatWereHashed(t *testing.T) {
 		t.Errorf("got %s with %+v", e.Status, e.Card)
 	}
 }
+
+func TestAnIdentifierIsFoundAmongMoreCatalogsThanTheLimit(t *testing.T) {
+	w := NewWeb(t)
+	var links []J
+	for i := range 1500 {
+		links = append(links, Nested("example.com", fmt.Sprint("profile:p", i), fmt.Sprint("https://example.com/p", i)))
+	}
+	w.Put("https://example.com/.well-known/ard.json", Catalog(links...))
+	w.Put("https://example.com/p1400", Catalog(Entry("example.com", "mcp:p1400")))
+	report, err := discover.Find(t.Context(), "urn:air:example.com:mcp:p1400", discover.Options{Map: w.Map()})
+	if err != nil || len(report.Entries) != 1 || !report.Truncated || w.Requests("https://example.com/p0") > 0 {
+		t.Fatalf("got %+v, %v", report, err)
+	}
+}

@@ -65,6 +65,9 @@ func Handler(g *gate.Gate, h *profile.Host) http.HandlerFunc {
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		w.Header().Set("Cache-Control", "no-store")
+		if r.Header.Get(a2a.SvcParamVersion) == "" { // the SDK would take it for 0.3, and refuse
+			r.Header.Set(a2a.SvcParamVersion, string(a2a.Version))
+		}
 		rpc.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), visitKey{}, visit{caller, r.PathValue("id")})))
 	}
 }

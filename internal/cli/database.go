@@ -50,5 +50,10 @@ func (a *app) openStore(ctx context.Context, d *databaseFlags, mayCreate bool) (
 	if _, err := os.Stat(path); path != "" && os.IsNotExist(err) && !mayCreate {
 		return nil, fmt.Errorf("there is no database at %s; give the -c, --data or --database that placard serve has", path)
 	}
-	return store.Open(ctx, cmp.Or(named, "sqlite://"+path))
+	db, err := store.Open(ctx, cmp.Or(named, "sqlite://"+path))
+	if err == nil && named == "" && d.data == "" {
+		// The default folder is beside the source, and so often in a repository.
+		_ = os.WriteFile(filepath.Join(d.dataFolder(), ".gitignore"), []byte("*\n"), 0o600)
+	}
+	return db, err
 }

@@ -75,7 +75,7 @@ func (a *app) runServer(cmd *cobra.Command, f *serveFlags) error {
 	a.warn(running.Warnings...)
 	what := plural(running.Site.Draft().Entries, "entry", "entries")
 	if running.Profiles != nil {
-		what += " and profiles"
+		what = strings.TrimPrefix(what+" and profiles", "0 entries and ")
 	}
 	a.log.line("Serving %s for %s at %s", what, config.Project.Source.Domain, running.URL)
 	if running.Profiles != nil {

@@ -45,13 +45,17 @@ func ReadIfThere(path string) ([]byte, error) {
 	return data, err
 }
 
-// SaveSecret writes the key file in a project's folder, for its owner alone and hidden from git.
+// SaveSecret writes the key file in a project's folder.
 func SaveSecret(folder string, secret *Secret) error {
+	return WriteSecret(filepath.Join(folder, KeyFile), secret)
+}
+
+// WriteSecret writes a key file for its owner alone, and hides its folder from git.
+func WriteSecret(path string, secret *Secret) error {
 	line, err := secret.Line()
 	if err != nil {
 		return err
 	}
-	path := filepath.Join(folder, KeyFile)
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

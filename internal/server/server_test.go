@@ -127,6 +127,9 @@ func TestAProfilesDocuments(t *testing.T) {
 }
 
 func TestAnEditSignsOnlyWhatShowsIt(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it fills a page")
+	}
 	OnEach(t, func(t *testing.T, database string) {
 		node, replica := Start(t, platform, database), Start(t, platform, database)
 		owner := node.Account("owner", false)

@@ -17,14 +17,14 @@ func (s *Server) findKey(project *site.Project) error {
 	if project.Key != "" || project.State != nil || s.config.Store.Path == "" {
 		return nil
 	}
-	path := filepath.Join(s.config.Data, keyring.KeyFile)
+	path := filepath.Join(s.config.Data, "signing", "key")
 	line, err := keyring.ReadIfThere(path)
 	if project.Key = string(line); line != nil || err != nil {
 		return err
 	}
 	secret, err := keyring.NewSecret()
 	if err == nil {
-		err = keyring.SaveSecret(s.config.Data, secret)
+		err = keyring.WriteSecret(path, secret)
 	}
 	if err == nil {
 		project.Key, err = secret.Line()

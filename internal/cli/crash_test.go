@@ -1,0 +1,97 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/placard/placard/internal/servertest"
+	"github.com/placard/placard/internal/sitetest"
+)
+
+// A writer changes one profile at a time, and remembers what was acknowledged.
+type writer struct {
+	// steps has each profile's last acknowledged step. The one after may have been committed too.
+	steps map[string]int
+}
+
+func change(step int) sitetest.J {
+	return sitetest.J{"displayName": fmt.Sprint("Step ", step), "visibility": []string{"private", "public"}[step%2]}
+}
+
+func (w writer) run(t *testing.T, c servertest.Client, acknowledged *atomic.Int32) {
+	for {
+		answer, err := c.Try("POST", "/api/v1/profiles", sitetest.J{"displayName": "Step 0", "description": "Made under fire."})
+		id := answer.Text("id")
+		for step := 0; err == nil; step++ {
+			if answer.Status >= 300 {
+				t.Error(answer)
+				return
+			}
+			w.steps[id] = step
+			if acknowledged.Add(1); step == 5 {
+				break
+			}
+			answer, err = c.Try("PATCH", "/api/v1/profiles/"+id, change(step+1))
+		}
+		if err != nil {
+			return
+		}
+	}
+}
+
+func TestKillingTheServerLosesNoWrite(t *testing.T) {
+	servertest.OnEach(t, func(t *testing.T, database string) {
+		source := filepath.Join(t.TempDir(), "placard.yaml")
+		servertest.Must(0, os.WriteFile(source, []byte("domain: example.com\nprofiles: {brand: Example, rateLimit: 0}"), 0o600))
+		t.Setenv("PLACARD_KEY", servertest.SigningKey)
+		t.Setenv("PLACARD_DATABASE", database)
+		_, key, _ := run(t, "admin", "account", "add", "owner")
+		serve := func() (*servertest.Process, servertest.Client) {
+			p := servertest.Spawn(t, "placard", "serve", "-c", source, "--listen", "127.0.0.1:0")
+			return p, p.As(strings.TrimSpace(key))
+		}
+		writers := []writer{{map[string]int{}}, {map[string]int{}}, {map[string]int{}}, {map[string]int{}}}
+		for round := range int32(5) {
+			process, owner := serve()
+			var acknowledged atomic.Int32
+			var group sync.WaitGroup
+			for _, w := range writers {
+				group.Go(func() { w.run(t, owner, &acknowledged) })
+			}
+			for acknowledged.Load() < 40+7*round && !t.Failed() {
+				time.Sleep(time.Millisecond)
+			}
+			process.Kill()
+			group.Wait()
+		}
+
+		_, owner := serve()
+		page, public := owner.Want(200, "GET /profiles/1/ai-catalog.json", nil).Body, 0
+		for _, w := range writers {
+			for id, step := range w.steps {
+				got := owner.Want(200, "GET /api/v1/profiles/"+id, nil)
+				name, isPublic := got.Text("displayName"), got.Text("visibility") == "public"
+				if name != change(step)["displayName"] && name != change(step + 1)["displayName"] {
+					t.Errorf("%s is at %s, after step %d was acknowledged", id, name, step)
+				}
+				if card := owner.Want(200, "GET /a/"+id+"/.well-known/agent-card.json", nil); card.Text("name") != name || strings.Contains(page, id) != isPublic {
+					t.Errorf("%s and its signed documents differ", id)
+				}
+				owner.Want(200, "PATCH /api/v1/profiles/"+id, sitetest.J{"visibility": "public"})
+				public++
+			}
+		}
+		status, stdout, stderr := run(t, "verify", "example.com", "--map", "*="+owner.Origin, "--require", "verified", "--json")
+		var report struct{ Entries []any }
+		if _ = json.Unmarshal([]byte(stdout), &report); status != 0 || len(report.Entries) != 2+4*public {
+			t.Errorf("exit %d, with %d entries for %d profiles: %s", status, len(report.Entries), public, stderr)
+		}
+	})
+}

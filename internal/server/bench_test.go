@@ -1,0 +1,98 @@
+package server_test
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/placard/placard/internal/account"
+	"github.com/placard/placard/internal/parallel"
+	"github.com/placard/placard/internal/profile"
+	. "github.com/placard/placard/internal/servertest"
+	. "github.com/placard/placard/internal/sitetest"
+)
+
+type crowd struct {
+	*Node
+	operator Client
+	ids      []string
+}
+
+// newCrowd makes public profiles as owners do, a thousand to an account.
+func newCrowd(b *testing.B, database string, count int) crowd {
+	node := Start(b, platform, database)
+	c := crowd{node, node.Account("operator", true), make([]string, count)}
+	for i := range count / 1000 {
+		node.Account(fmt.Sprint("owner", i), false)
+	}
+	parallel.Each(count, 4, func(i int) {
+		caller := account.Caller{Account: fmt.Sprint("owner", i/1000)}
+		c.ids[i] = Must(node.Profiles.Create(b.Context(), caller, profile.New{
+			DisplayName: fmt.Sprint("Agent ", i), Description: "Plans a passage from the tides and the weather.",
+			Skills: []profile.Skill{{Name: "Plan", Examples: []string{"plan a crossing", "when should we leave"}}},
+		})).ID
+		Must(node.Profiles.Update(b.Context(), caller, c.ids[i], profile.Change{Visibility: new("public")}, profile.Condition{}))
+	})
+	return c
+}
+
+func (c crowd) anyID() string { return c.ids[rand.IntN(len(c.ids))] }
+
+// inTurn times two jobs, which take turns so that a noisy machine slows both.
+func inTurn(b *testing.B, times, clients int, baseline, ours func()) (ratio, perSecond float64) {
+	var spent [2]time.Duration
+	for b.Loop() {
+		for i, job := range []func(){baseline, ours} {
+			begun := time.Now()
+			parallel.Each(times, clients, func(int) { job() })
+			spent[i] += time.Since(begun)
+		}
+	}
+	return spent[1].Seconds() / spent[0].Seconds(), float64(b.N*times) / spent[1].Seconds()
+}
+
+// BenchmarkProfiles reads and changes profiles that are picked at random from 100,000.
+func BenchmarkProfiles(b *testing.B) {
+	for name, create := range Databases {
+		b.Run(name, func(b *testing.B) {
+			small, large := newCrowd(b, create(b), 1_000), newCrowd(b, create(b), 100_000)
+			for _, document := range []string{profile.NameAgentCard, profile.NameServerCard, profile.NameCatalog} {
+				sample := large.Want(200, "GET /a/"+large.anyID()+"/"+document, nil)
+				body := []byte(sample.Body)
+				bare := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+					maps.Copy(w.Header(), sample.Header)
+					_, _ = w.Write(body)
+				}))
+				read := func(origin string) func() {
+					return func() {
+						response := Must(HTTP.Do(Must(http.NewRequestWithContext(b.Context(), "GET", origin+"/a/"+large.anyID()+"/"+document, nil))))
+						if Must(io.Copy(io.Discard, response.Body)); response.Body.Close() != nil || response.StatusCode != 200 {
+							b.Error(response.Status)
+						}
+					}
+				}
+				b.Run("read "+document, func(b *testing.B) {
+					ratio, rate := inTurn(b, 4000, 16, read(bare.URL), read(large.URL))
+					b.ReportMetric(100/ratio, "%-of-bare")
+					b.ReportMetric(rate, "requests/s")
+				})
+				bare.Close()
+			}
+			for _, member := range []string{"description", "displayName"} {
+				update := func(c crowd) func() {
+					return func() { c.operator.Want(200, "PATCH "+profiles+c.anyID(), J{member: fmt.Sprint("Text ", rand.Int())}) }
+				}
+				b.Run("update "+member, func(b *testing.B) {
+					ratio, rate := inTurn(b, 50, 1, update(small), update(large))
+					b.ReportMetric(ratio, "times-1000")
+					b.ReportMetric(1000/rate, "ms/update")
+				})
+			}
+		})
+	}
+}

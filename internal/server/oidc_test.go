@@ -1,0 +1,60 @@
+package server_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/placard/placard/internal/account"
+	. "github.com/placard/placard/internal/servertest"
+	. "github.com/placard/placard/internal/sitetest"
+)
+
+func TestAccessTokens(t *testing.T) {
+	OnEach(t, func(t *testing.T, database string) {
+		issuer, impostor := NewIssuer(t), NewIssuer(t)
+		impostor.Key.ID = issuer.Key.ID
+		source := func(i *Issuer) string {
+			return "domain: demo.localhost\nprofiles: {brand: Demo, oidc: {issuer: '" + i.URL + "', scope: profiles}}"
+		}
+		node := Start(t, source(issuer), database)
+		keyed := node.As(Must(account.Accounts{Store: node.Store}.Add(t.Context(), account.CommandLine, account.New{Name: "me", Subject: "owner"})).Key)
+		id, another := keyed.Profile("One", "private"), keyed.Profile("Two", "private")
+		resource := node.URL + "/mcp"
+		token := func(i *Issuer, claims ...any) string {
+			return i.Token(append([]any{"iss", issuer.URL, "aud", resource, "scope", "openid profiles"}, claims...)...)
+		}
+		for name, row := range map[string]struct {
+			token  string
+			status int
+		}{
+			"good":                  {token(issuer), 200},
+			"for the API":           {token(issuer, "aud", []string{"other", node.URL + "/api/v1"}), 200},
+			"for its alias":         {token(issuer, "aud", resource+"/for/"+id), 200},
+			"for another's alias":   {token(issuer, "aud", resource+"/for/"+another), 404},
+			"of a new subject":      {token(issuer, "sub", "stranger"), 404},
+			"of the account's name": {token(issuer, "sub", "me"), 404},
+			"with no scope":         {token(issuer, "scope", "profiles:read"), 403},
+			"for another service":   {token(issuer, "aud", resource+"x"), 401},
+			"for nobody":            {token(issuer, "aud", ""), 401},
+			"expired":               {token(issuer, "exp", time.Now().Add(-time.Minute).Unix()), 401},
+			"endless":               {token(issuer, "exp", nil), 401},
+			"of another issuer":     {token(issuer, "iss", impostor.URL), 401},
+			"forged":                {token(impostor), 401},
+			"unsigned":              {"eyJhbGciOiJub25lIn0." + strings.Split(token(issuer), ".")[1] + ".", 401},
+		} {
+			caller := node.As(row.token)
+			if rest, mcp := Must(caller.Try("GET", profiles+id, nil)), post(caller, "/mcp/for/"+id, call("get_profile", J{})); rest.Status != row.status || mcp.Status != row.status {
+				t.Errorf("a token that is %s got %v and %v", name, rest, mcp)
+			}
+		}
+		for _, path := range []string{"/mcp", "/mcp/sse", "/mcp/for/" + id, "/mcp/for/nothing"} {
+			_, address, _ := strings.Cut(post(node.Client, path, "{}").Header.Get("WWW-Authenticate"), `resource_metadata="`)
+			metadata := node.Want(200, "GET "+strings.Split(address, `"`)[0], nil)
+			equal(t, []any{metadata.At("resource"), metadata.At("authorization_servers/0")}, []string{node.URL + path, issuer.URL})
+		}
+		node.Stop()
+		moved := Start(t, source(impostor), database)
+		moved.As(token(impostor, "iss", impostor.URL, "aud", moved.URL)).Want(401, "GET "+profiles+id, nil)
+	})
+}
