@@ -45,6 +45,8 @@ type Server struct {
 	Warnings []string
 
 	config Config
+	// resigned counts the profiles and pages of a re-signing that is under way.
+	resigned int
 }
 
 // New signs what needs it.

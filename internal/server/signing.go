@@ -40,8 +40,16 @@ func (s *Server) keepSigned(ctx context.Context) error {
 // resign works on the profiles that are due, for about the time given.
 func (s *Server) resign(ctx context.Context, most time.Duration) error {
 	for start := time.Now(); s.Profiles != nil && time.Since(start) < most; {
-		if count, err := s.Profiles.Resign(ctx); err != nil || count == 0 {
+		count, err := s.Profiles.Resign(ctx)
+		if err != nil {
 			return err
+		}
+		if s.resigned += count; count == 0 {
+			if s.resigned > 0 {
+				s.config.Log.Info("every profile is signed with the current key and settings", "signedAgain", s.resigned)
+			}
+			s.resigned = 0
+			break
 		}
 	}
 	return nil
