@@ -47,7 +47,8 @@ func Handler(g *gate.Gate, h *profile.Host) http.HandlerFunc {
 			yield(reply, nil)
 		}
 	})
-	rpc := a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(executor, a2asrv.WithLogger(slog.New(slog.DiscardHandler)), a2asrv.WithCapabilityChecks(&a2a.AgentCapabilities{})))
+	enforcer, _ := a2asrv.NewAgentCardEnforcer(new(a2a.AgentCard)) // a card with no capabilities is valid
+	rpc := a2asrv.NewJSONRPCHandler(a2asrv.NewHandler(executor, a2asrv.WithLogger(slog.New(slog.DiscardHandler)), a2asrv.WithCallInterceptors(enforcer)))
 	return func(w http.ResponseWriter, r *http.Request) {
 		caller, err := g.Visitor(r)
 		if err == nil {

@@ -47,7 +47,7 @@ func (a *app) openStore(ctx context.Context, d *databaseFlags, mayCreate bool) (
 			return nil, fmt.Errorf("--database: %w", err)
 		}
 	}
-	if _, err := os.Stat(path); path != "" && os.IsNotExist(err) && !mayCreate {
+	if _, err := os.Stat(path); path != "" && os.IsNotExist(err) && !mayCreate { //nolint:gosec // the user named it
 		return nil, fmt.Errorf("there is no database at %s; give the -c, --data or --database that placard serve has", path)
 	}
 	db, err := store.Open(ctx, cmp.Or(named, "sqlite://"+path))

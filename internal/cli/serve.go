@@ -35,7 +35,7 @@ func (a *app) serve() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.runServer(cmd, &f) },
 	}
-	f.databaseFlags.addTo(cmd)
+	f.addTo(cmd)
 	f.fetch.addTo(cmd)
 	cmd.Flags().StringVar(&f.listen, "listen", cmp.Or(os.Getenv("PLACARD_LISTEN"), "127.0.0.1:8080"), "the `ADDR` to listen on (PLACARD_LISTEN)")
 	cmd.Flags().StringSliceVar(&f.proxies, "trusted-proxy", strings.Fields(strings.ReplaceAll(os.Getenv("PLACARD_TRUSTED_PROXY"), ",", " ")),

@@ -98,7 +98,7 @@ func (s *streams) listen(w http.ResponseWriter, r *http.Request) error {
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{})
 	session, err := v.tools.Connect(r.Context(), opened.transport, nil)
 	if close(opened.ready); err != nil {
-		return nil //nolint:nilerr // the client has gone
+		return nil // the client has gone
 	}
 	defer func() { _ = session.Close() }()
 	for tick := time.Tick(keepAlive); ; {

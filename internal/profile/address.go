@@ -45,7 +45,7 @@ func (f *form) publicURL(field, address string, mayHaveFragment bool) string {
 	switch u := f.url(field, address); {
 	case !isPublic(u):
 		f.fail(field, "must be a public HTTPS address")
-	case config.URLHoldsSecret(u) || u.RawQuery != "" || u.Fragment != "" && !(mayHaveFragment && namePattern.MatchString(u.Fragment)):
+	case config.URLHoldsSecret(u) || u.RawQuery != "" || u.Fragment != "" && (!mayHaveFragment || !namePattern.MatchString(u.Fragment)):
 		f.fail(field, "is published whole, so it can have no user name, key or query, and no fragment but a directory's plain name")
 	default:
 		u.ForceQuery = false

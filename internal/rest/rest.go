@@ -122,7 +122,7 @@ func (c *call) answer(w http.ResponseWriter, body []byte) {
 	header.Set("Content-Type", "application/json")
 	header.Set("X-Content-Type-Options", "nosniff")
 	w.WriteHeader(c.status)
-	_, _ = w.Write(append(body, '\n')) //nolint:gosec // it is JSON, with nosniff
+	_, _ = w.Write(append(body, '\n'))
 }
 
 // made answers 201 if isNew, and names where the new thing is.

@@ -75,5 +75,5 @@ func (d *Document) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	header["Content-Length"] = []string{strconv.Itoa(len(d.Body))}
-	_, _ = w.Write(d.Body) //nolint:gosec // it has its own media type, and nosniff
+	_, _ = w.Write(d.Body)
 }
