@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/placard/placard/internal/keyring"
 	"github.com/placard/placard/internal/store"
 )
 
@@ -27,7 +28,7 @@ func (d *databaseFlags) addTo(cmd *cobra.Command) {
 	flags.StringVar(&d.address, "database", "", "a PostgreSQL `URL` (PLACARD_DATABASE; default SQLite under --data)")
 }
 
-func (d *databaseFlags) dataFolder() string { return cmp.Or(d.data, d.beside(".placard/data")) }
+func (d *databaseFlags) dataFolder() string { return cmp.Or(d.data, d.beside(keyring.DataFolder)) }
 
 // openStore makes a new SQLite file only if mayCreate, so that a command in the wrong folder says so.
 func (a *app) openStore(ctx context.Context, d *databaseFlags, mayCreate bool) (*store.Store, error) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -62,11 +63,17 @@ func openKeys(s *source) (*keys, error) {
 		return nil, err
 	}
 	k := &keys{source: s, domain: project.Domain(), hasFile: file != nil}
+	if project.Key == "" && project.State == nil {
+		data := cmp.Or(os.Getenv("PLACARD_DATA"), s.beside(keyring.DataFolder))
+		if file, err = keyring.ReadIfThere(filepath.Join(data, keyring.NodeKey)); err != nil {
+			return nil, err
+		}
+	}
 	if k.state, k.secret, err = keyring.Load(project.State, cmp.Or(string(file), os.Getenv(keyring.Variable)), time.Now()); err != nil {
 		return nil, err
 	}
 	if k.state == nil {
-		return nil, fmt.Errorf("this site has no key; run placard init %s", k.domain)
+		return nil, fmt.Errorf("this site has no key; run placard init %s, or if placard serve made one, set PLACARD_DATA to its --data", k.domain)
 	}
 	return k, nil
 }
@@ -111,7 +118,7 @@ func (a *app) rotateKey(k *keys, _ []string) error {
 		return err
 	}
 	a.out.line("%s is now active, and %s is next.", k.state.Key(keyring.Active).Name, k.state.Key(keyring.Next).Name)
-	a.log.line("Back up %s again, and renew any PLACARD_KEY with placard key export. Then build and deploy.", k.beside(keyring.KeyFile))
+	a.log.line("Back up %s again, and renew any PLACARD_KEY with placard key export. Then build and deploy, or restart placard serve.", k.beside(keyring.KeyFile))
 	a.log.line("Signatures by the old key hold until you run: placard key retire %s", old.Name)
 	return nil
 }
@@ -131,7 +138,7 @@ func (a *app) retireKey(k *keys, args []string) error {
 	for _, key := range retired {
 		a.out.line("%s is retired.", key.Name)
 	}
-	a.log.line("Its signatures end when you build and deploy.")
+	a.log.line("Its signatures end when you build and deploy, or restart placard serve.")
 	return nil
 }
 

@@ -58,7 +58,9 @@ func (g *Gate) Admit(r *http.Request) (caller account.Caller, err error) {
 // Visitor is [Gate.Admit] for all but the REST routes: there, an operator is only its own account.
 func (g *Gate) Visitor(r *http.Request) (account.Caller, error) {
 	caller, err := g.Admit(r)
-	caller.Operator = false
+	if caller.Operator {
+		caller.Operator, err = false, g.Limiter.Take(g.Client(r, caller))
+	}
 	return caller, err
 }
 

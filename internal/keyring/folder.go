@@ -17,6 +17,9 @@ const (
 	StateFile = "placard.state.json"
 	KeyFile   = ".placard/key"
 	Variable  = "PLACARD_KEY"
+	// DataFolder is a server's by default. NodeKey, in it, is the key that a server makes when it has none.
+	DataFolder = ".placard/data"
+	NodeKey    = "signing/key"
 )
 
 // Load reads a state file's content and a key line, either of which may be

@@ -102,8 +102,8 @@ func (s *State) Succeed(stored *State) error {
 	case Previous:
 		return fmt.Errorf("the database has been rotated from %s to %s; set %s to what placard key export now prints", active.Name, stored.Key(Active).Name, Variable)
 	case Retired:
-		return fmt.Errorf("the database does not list the key %s, and signs with %s; give this server the %s that the others have, "+
-			"or if that key is lost, run placard admin forget-signing-keys", active.Name, stored.Key(Active).Name, Variable)
+		return fmt.Errorf("the database does not list the key %s, and signs with %s; give this server that key as %s (one that a server made is in %s under its --data), "+
+			"or if that key is lost, run placard admin forget-signing-keys", active.Name, stored.Key(Active).Name, Variable, NodeKey)
 	}
 	for _, key := range s.Keys {
 		if key.Role == Previous && !stored.Lists(key) {

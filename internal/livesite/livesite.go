@@ -59,7 +59,7 @@ func Open(ctx context.Context, config Config) (_ *Site, err error) {
 
 // admit makes this replica's keys and settings the site's.
 func (s *Site) admit(row *store.Site) error {
-	if row.Keys != "" {
+	if row.Fingerprint != "" {
 		stored, err := keyring.ParseState([]byte(row.Keys))
 		if err == nil {
 			err = s.own.Succeed(stored)

@@ -8,8 +8,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/placard/placard/internal/fault"
+	"github.com/placard/placard/internal/ijson"
 	"github.com/placard/placard/internal/paging"
 	"github.com/placard/placard/internal/profile"
+	"github.com/placard/placard/internal/strict"
 )
 
 // A toolset is the server that one kind of caller sees. It hides tools, but
@@ -38,8 +40,17 @@ func add[In, Out any](set *toolset, name, description string, run func(context.C
 	}
 	set.has[name] = true
 	mcp.AddTool(set.Server, &mcp.Tool{Name: name, Description: description, Annotations: hints},
-		func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, any, error) {
-			out, err := run(ctx, visitOf(ctx), in)
+		func(ctx context.Context, request *mcp.CallToolRequest, _ In) (*mcp.CallToolResult, any, error) {
+			// The SDK's own reading takes null for a member that was left out.
+			var in In
+			var out Out
+			var err error
+			if arguments := ijson.Value(request.Params.Arguments); arguments.IsSet() {
+				err = strict.Decode(arguments, &in)
+			}
+			if err == nil {
+				out, err = run(ctx, visitOf(ctx), in)
+			}
 			if err != nil {
 				return nil, nil, errors.New(fault.Public(set.endpoint.gate.Log, err).Message)
 			}
@@ -53,7 +64,7 @@ type (
 		Name string `json:"name"`
 	}
 	guarded struct {
-		IfMatch string `json:"ifMatch,omitzero" jsonschema:"The etag that you last read. If it has changed since, nothing is written."`
+		IfMatch *string `json:"ifMatch,omitzero" jsonschema:"The etag that you last read. If it has changed since, nothing is written."`
 	}
 	deletion struct {
 		named
@@ -61,7 +72,12 @@ type (
 	}
 )
 
-func (g guarded) condition() profile.Condition { return profile.Condition{IfMatch: g.IfMatch} }
+func (g guarded) condition() profile.Condition {
+	if g.IfMatch == nil {
+		return profile.Condition{}
+	}
+	return profile.Condition{IfMatch: *g.IfMatch + ","} // an empty one must not pass for none
+}
 
 const signIn = "sign_in"
 

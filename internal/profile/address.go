@@ -4,6 +4,7 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/placard/placard/internal/config"
@@ -18,6 +19,9 @@ func (f *form) url(field, address string) *url.URL {
 	if err != nil || u.Hostname() == "" || u.Scheme != "https" && u.Scheme != "http" {
 		f.fail(field, "must be a URL that starts with https://")
 		return new(url.URL)
+	}
+	if port, err := strconv.ParseUint(u.Port(), 10, 16); u.Port() != "" && (err != nil || port == 0) {
+		f.fail(field, "has a port that is not from 1 to 65535")
 	}
 	if domain, err := hostname.Domain(u.Hostname()); err == nil && u.Port() != "" {
 		u.Host = net.JoinHostPort(domain, u.Port())

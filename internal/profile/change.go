@@ -42,6 +42,9 @@ type Agent struct {
 	ProtocolVersion string `json:"protocolVersion,omitzero" jsonschema:"1.0 (the default) or 0.3."`
 }
 
+// RemovedByNull lets "agent": null remove it.
+func (Agent) RemovedByNull() {}
+
 // String names the fields that it sets, for the audit record.
 func (c Change) String() string {
 	var names []string
@@ -94,18 +97,24 @@ func (f *form) fail(field, format string, args ...any) {
 // isUnfit matches what I-JSON bars, and what could make text read as other text.
 func isUnfit(r rune) bool {
 	return unicode.IsControl(r) && r != '\n' && r != '\t' || unicode.Is(unicode.Noncharacter_Code_Point, r) ||
-		r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069'
+		r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069' ||
+		r >= 0xe0000 && r <= 0xe007f // tags, which a model reads and a person cannot see
+}
+
+func isVisible(r rune) bool {
+	const brailleBlank = '\u2800'
+	return unicode.In(r, unicode.L, unicode.N, unicode.P, unicode.S) && !unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r) && r != brailleBlank
 }
 
 func (f *form) text(field, text string, most int) string {
 	text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n"))
 	switch length := utf8.RuneCountInString(text); {
-	case !strings.ContainsFunc(text, func(r rune) bool { return unicode.In(r, unicode.L, unicode.N, unicode.P, unicode.S) }):
+	case !strings.ContainsFunc(text, isVisible):
 		f.fail(field, "is missing or blank")
 	case length > most:
 		f.fail(field, "has %d characters, and the limit is %d", length, most)
 	case !utf8.ValidString(text) || strings.ContainsFunc(text, isUnfit):
-		f.fail(field, "holds a control character; remove it")
+		f.fail(field, "holds a control or hidden character; remove it")
 	}
 	return text
 }
@@ -149,16 +158,18 @@ func (f *form) skills(given []Skill) (skills []Skill) {
 		f.fail("skills", "has %d items, and the limit is %d", len(given), limit.Skills)
 		return nil
 	}
+	has := func(list []Skill, id string) bool {
+		return slices.ContainsFunc(list, func(s Skill) bool { return s.ID == id })
+	}
 	for i, s := range given {
 		at := fmt.Sprintf("skills[%d].", i)
-		isTaken := func(id string) bool {
-			return slices.ContainsFunc(skills, func(other Skill) bool { return other.ID == id })
-		}
 		s.Name = f.line(at+"name", s.Name, limit.Name)
-		if made := slug(s.Name, 40); s.ID == "" && made != "" && !isTaken(made) {
-			s.ID = made
+		for n, made := 1, cmp.Or(slug(s.Name, 40), "skill"); s.ID == ""; n++ {
+			if id := made + map[bool]string{true: fmt.Sprint("-", n)}[n > 1]; !has(skills, id) && !has(given, id) {
+				s.ID = id
+			}
 		}
-		if s.ID = f.name(at+"id", cmp.Or(s.ID, fmt.Sprint("skill-", i+1))); isTaken(s.ID) {
+		if has(skills, f.name(at+"id", s.ID)) {
 			f.fail(at+"id", "is that of an earlier skill")
 		}
 		s.Description = f.text(at+"description", cmp.Or(s.Description, s.Name), limit.Description)

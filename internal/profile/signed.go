@@ -2,6 +2,7 @@ package profile
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"slices"
 
@@ -106,8 +107,11 @@ func (h *Host) signPage(ctx context.Context, tx store.Tx, number int64) error {
 // soon expire. It returns how many profiles and pages it did; call it until that is 0.
 func (h *Host) Resign(ctx context.Context) (count int, err error) {
 	_, edition, err := h.site.Writer(ctx, h.store.Reader)
-	if err != nil || edition == 0 {
+	if err != nil {
 		return 0, err
+	} else if edition == 0 {
+		return 0, errors.New("the database is no longer on this replica's key and settings, so its cards may not describe this replica; " +
+			"restart it, since the last replica to start decides them")
 	}
 	pages, err := h.store.DuePages(ctx, edition, h.site.Now())
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/placard/placard/internal/account"
 	"github.com/placard/placard/internal/fault"
 	"github.com/placard/placard/internal/gate"
+	"github.com/placard/placard/internal/strict"
 )
 
 // Prefix starts every route's path.
@@ -105,6 +106,15 @@ func add[In, Out any](api *API, g *gate.Gate, r route, handle func(*call, In) (O
 		}
 		c.answer(w, body)
 	})
+}
+
+// readBody asks for no Content-Type: no cookie counts here, and curl -d sends a form's.
+func readBody(w http.ResponseWriter, r *http.Request, into any) error {
+	body, err := gate.Body(w, r)
+	if err != nil {
+		return err
+	}
+	return strict.Decode(body, into)
 }
 
 func hasBody(t reflect.Type) bool { return t != reflect.TypeFor[none]() }

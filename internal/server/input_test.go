@@ -46,6 +46,9 @@ func TestBadInputNamesItsFieldAndChangesNothing(t *testing.T) {
 			{patch, J{"displayName": "a\nb"}, "displayName"},
 			{patch, J{"displayName": "a\u202eb"}, "displayName"},
 			{patch, J{"displayName": strings.Repeat("é", limit.Name+1)}, "displayName"},
+			{patch, J{"displayName": "a\U000E0041"}, "displayName"},
+			{patch, J{"displayName": "\u3164"}, "displayName"},
+			{patch, J{"agent": J{"url": "https://example.org:99999"}}, "agent.url"},
 			{patch, J{"description": "a\x00"}, "description"},
 			{patch, J{"description": "Fine.", "visibility": "Public"}, "visibility"},
 			{patch, J{"listToolServers": "yes"}, "listToolServers"},
@@ -79,6 +82,12 @@ func TestBadInputNamesItsFieldAndChangesNothing(t *testing.T) {
 		equal(t, c.snapshot(id), before)
 		equal(t, len(c.owner.Want(200, "GET /api/v1/profiles", nil).Each("items", "id")), 1)
 	})
+}
+
+func TestMadeSkillIDsNeverCollide(t *testing.T) {
+	owner := Start(t, platform, SQLite(t)).Account("owner", false)
+	skills := []J{{"name": "Map"}, {"id": "map", "name": "B"}, {"name": "Skill 2"}, {"name": "日本"}, {"name": "中国"}}
+	equal(t, owner.Want(200, "PATCH "+profiles+owner.Profile("A", "private"), J{"skills": skills}).Each("skills", "id"), []string{"map-2", "map", "skill-2", "skill", "skill-3"})
 }
 
 func TestOwnersTextStaysText(t *testing.T) {

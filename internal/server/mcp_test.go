@@ -80,6 +80,8 @@ func TestEveryToolAgainstEveryCaller(t *testing.T) {
 		{"sign_in", J{}, "ok 404 401 401  ok ok 401 401  unknown unknown 401 401"},
 		{"update_profile", J{"description": "Changed."}, write},
 		{"update_profile", J{"description": "Changed.", "ifMatch": "stale"}, strings.ReplaceAll(write, "ok", "refused")},
+		{"update_profile", J{"description": "Changed.", "ifMatch": ""}, strings.ReplaceAll(write, "ok", "refused")},
+		{"update_profile", J{"visibility": nil}, strings.ReplaceAll(write, "ok", "refused")},
 		{"put_document", J{"name": "new", "content": "x"}, write},
 		{"delete_document", J{"name": "open"}, write},
 		{"put_tool_server", J{"name": "new", "displayName": "New", "url": "https://example.net/mcp"}, write},

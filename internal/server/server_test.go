@@ -16,6 +16,7 @@ import (
 	"github.com/placard/placard/internal/server"
 	. "github.com/placard/placard/internal/servertest"
 	. "github.com/placard/placard/internal/sitetest"
+	"github.com/placard/placard/internal/store"
 	"github.com/placard/placard/trust"
 )
 
@@ -210,6 +211,22 @@ func TestARotationSignsEverythingAgain(t *testing.T) {
 			t.Errorf("a retired key started with %v", err)
 		}
 	})
+}
+
+func TestALostKeyCanBeReplaced(t *testing.T) {
+	database := SQLite(t)
+	old := Start(t, platform, database)
+	owner := old.Account("owner", false)
+	id := owner.Profile("One", "public")
+	Must(0, old.Store.Write(t.Context(), func(tx store.Tx) error { return tx.ForgetKeys(t.Context()) }))
+	owner.Want(200, "PATCH "+profiles+id, J{"visibility": "private"})
+	owner.Profile("Two", "public")
+	node := Start(t, platform, database, func(c *server.Config) { c.Project.Key = Must(Must(keyring.NewSecret()).Line()) })
+	equal(t, len(verified(t, node.URL, "example.com", time.Time{})), 6)
+	Start(t, strings.Replace(platform, "Example", "Other", 1), database, func(c *server.Config) { c.Project.Key = node.Site.Project.Key })
+	if _, err := node.Profiles.Resign(t.Context()); err == nil {
+		t.Error("a replica does not notice that another's settings have taken over")
+	}
 }
 
 func TestSignaturesAreRenewedBeforeTheyExpire(t *testing.T) {

@@ -17,7 +17,7 @@ func (s *Server) findKey(project *site.Project) error {
 	if project.Key != "" || project.State != nil || s.config.Store.Path == "" {
 		return nil
 	}
-	path := filepath.Join(s.config.Data, "signing", "key")
+	path := filepath.Join(s.config.Data, keyring.NodeKey)
 	line, err := keyring.ReadIfThere(path)
 	if project.Key = string(line); line != nil || err != nil {
 		return err

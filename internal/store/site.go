@@ -7,6 +7,7 @@ type Site struct {
 	// Keys is a state file with no signatures, or empty before the first start.
 	Keys string
 	// Fingerprint stands for the key and the settings that profiles are signed with, and Edition counts them.
+	// While it is empty, any key may take the place of Keys.
 	Fingerprint string
 	Edition     int64
 	// Version counts the changes to the site's catalogs and keys.
@@ -43,5 +44,7 @@ func (t Tx) PutSite(ctx context.Context, s *Site, signatures string) error {
 	return t.exec(ctx, `UPDATE site_signatures SET signatures = $1`, signatures)
 }
 
-// ForgetKeys lets the next server to start bring any key.
-func (t Tx) ForgetKeys(ctx context.Context) error { return t.exec(ctx, `UPDATE site SET keys = ''`) }
+// ForgetKeys lets the next server to start bring any key. Those that run go on with theirs until then.
+func (t Tx) ForgetKeys(ctx context.Context) error {
+	return t.exec(ctx, `UPDATE site SET fingerprint = ''`)
+}

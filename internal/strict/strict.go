@@ -1,9 +1,10 @@
-package rest
+// Package strict reads a caller's JSON, and refuses what would otherwise be
+// dropped in silence: a misspelt member, and null.
+package strict
 
 import (
 	"encoding"
 	"errors"
-	"net/http"
 	"reflect"
 	"slices"
 	"strconv"
@@ -13,36 +14,27 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/placard/placard/internal/fault"
-	"github.com/placard/placard/internal/gate"
 	"github.com/placard/placard/internal/ijson"
-	"github.com/placard/placard/internal/profile"
 )
 
-// strict refuses what would otherwise be dropped in silence: a misspelt member, and null.
-var strict = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.JoinUnmarshalers(
-	// As in JSON Merge Patch, null removes the one member that a profile can be without.
-	json.UnmarshalFromFunc(func(dec *jsontext.Decoder, agent **profile.Agent) error {
-		if dec.PeekKind() != 'n' {
-			return errors.ErrUnsupported
-		}
-		*agent = new(profile.Agent)
-		return dec.SkipValue()
-	}),
-	json.UnmarshalFromFunc(func(dec *jsontext.Decoder, _ any) error {
+// Removable marks a type for which null stands for the zero value, as in JSON Merge Patch.
+type Removable interface{ RemovedByNull() }
+
+var options = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(
+	json.UnmarshalFromFunc(func(dec *jsontext.Decoder, into any) error {
 		if dec.PeekKind() != 'n' {
 			return errors.ErrUnsupported
 		}
 		_ = dec.SkipValue() // the body has been parsed once
+		if field := reflect.ValueOf(into).Elem(); field.Kind() == reflect.Pointer && field.Type().Implements(reflect.TypeFor[Removable]()) {
+			field.Set(reflect.New(field.Type().Elem()))
+			return nil
+		}
 		return fault.Invalid(fieldOf(dec.StackPointer()), "cannot be null; leave it out, or give it a value")
-	}),
-)))
+	})))
 
-// readBody asks for no Content-Type: no cookie counts here, and curl -d sends a form's.
-func readBody(w http.ResponseWriter, r *http.Request, into any) error {
-	body, err := gate.Body(w, r)
-	if err != nil {
-		return err
-	}
+// Decode fills a struct from a JSON object. The error names the field at fault.
+func Decode(body []byte, into any) error {
 	value, err := ijson.Parse(ijson.Text(body))
 	if syntax, ok := errors.AsType[*ijson.SyntaxError](err); ok {
 		return fault.Invalid(fieldOf(jsontext.Pointer(syntax.Pointer)), "is not JSON, at %.200v", err)
@@ -50,7 +42,7 @@ func readBody(w http.ResponseWriter, r *http.Request, into any) error {
 	if !value.IsObject() {
 		return fault.Invalid("body", "must be a JSON object")
 	}
-	err = json.Unmarshal(value, into, strict)
+	err = json.Unmarshal(value, into, options)
 	if ours, ok := errors.AsType[*fault.Error](err); ok {
 		return ours
 	}
