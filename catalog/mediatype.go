@@ -8,6 +8,7 @@ const (
 	TypeARD        = "application/ard+json"
 	TypeServerCard = "application/mcp-server-card+json"
 	TypeAgentCard  = "application/a2a-agent-card+json"
+	TypeRegistry   = "application/ai-registry+json"
 )
 
 const typeReservedAgentCard = "application/agent-card+json"

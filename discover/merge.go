@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/hostname"
@@ -84,13 +85,20 @@ func (g *group) judge(ctx context.Context) {
 func (g *group) judgeRelease(ctx context.Context, copies []listing, areOwn bool) {
 	var shown Entry
 	var source listing
+	var expiries []time.Time
 	for i, l := range copies {
 		e := g.judgeCopy(ctx, l)
+		if !e.ExpiresAt.IsZero() {
+			expiries = append(expiries, e.ExpiresAt)
+		}
 		if i == 0 || replaces(e, shown, areOwn) {
 			shown, source = e, l
 		}
 	}
-	shown.ServedByPublisher = areOwn
+	// Any of the publisher's own copies that expires fails the entry.
+	if shown.ServedByPublisher = areOwn; areOwn && expiries != nil && shown.Status != trust.Failed {
+		shown.ExpiresAt = slices.MinFunc(expiries, time.Time.Compare)
+	}
 	g.describeSigner(ctx, &shown, source.document.servers)
 	g.review(copies, source)
 	g.findings = append(g.findings, g.readCard(ctx, &shown, source)...)

@@ -132,6 +132,8 @@ type Verdict struct {
 	Signer string `json:"signer"`
 	// Covers is what the signatures that earned the status cover between them.
 	Covers []Part `json:"covers"`
+	// ExpiresAt is when expiry would first change such a status, if it would. Judge again then.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
 	Shortfall
 	Signatures []Evidence `json:"signatures"`
 	// Skipped counts the signatures past the limit, which were not checked.
@@ -160,6 +162,11 @@ func judge(forms [][]Evidence) Verdict {
 		return verdict
 	}
 	verdict.Signer = decisive.Signer
+	for _, form := range forms {
+		if at := expiryOf(form); !at.IsZero() && (verdict.ExpiresAt.IsZero() || at.Before(verdict.ExpiresAt)) {
+			verdict.ExpiresAt = at
+		}
+	}
 	for _, part := range allParts {
 		if slices.ContainsFunc(verdict.Signatures, func(e Evidence) bool {
 			// A weak key must not widen what "verified" is said of.
@@ -170,6 +177,23 @@ func judge(forms [][]Evidence) Verdict {
 		}
 	}
 	return verdict
+}
+
+// expiryOf returns when the last of a form's best signatures expires, or zero for never.
+func expiryOf(form []Evidence) (at time.Time) {
+	best := bestOf(form)
+	for _, e := range form {
+		if best == nil || e.Role != RolePublisher || e.earns != best.earns {
+			continue
+		}
+		if e.ExpiresAt.IsZero() {
+			return time.Time{}
+		}
+		if e.ExpiresAt.After(at) {
+			at = e.ExpiresAt
+		}
+	}
+	return at
 }
 
 // bestOf returns the publisher's signature that speaks for a form: its best

@@ -27,7 +27,7 @@ func (m *admin) accounts() *cobra.Command {
 		Use: "list", Short: "Show every account", Args: cobra.NoArgs,
 		RunE: m.with(false, func(ctx context.Context, db *store.Store, _ []string) error {
 			accounts, err := account.Accounts{Store: db}.List(ctx, account.CommandLine, "", math.MaxInt32)
-			return listing(m, accounts, err, func(a *store.Account) {
+			return printList(m, accounts, err, func(a *store.Account) {
 				m.out.line("%s  since %s  %s", a.Name, a.CreatedAt.Format(time.DateOnly), a.Subject)
 			})
 		}),
@@ -66,7 +66,7 @@ func (m *admin) keys() *cobra.Command {
 		Use: "list ACCOUNT", Short: "Show an account's keys, without their secrets", Args: one("studio"),
 		RunE: m.with(false, func(ctx context.Context, db *store.Store, args []string) error {
 			keys, err := account.Accounts{Store: db}.Keys(ctx, account.CommandLine, args[0])
-			return listing(m, keys, err, m.keyLine)
+			return printList(m, keys, err, m.keyLine)
 		}),
 	}, &cobra.Command{
 		Use: "revoke KEY-ID", Short: "End a key, from its next request", Args: one("k3x7a2b4c5d6"),

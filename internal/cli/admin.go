@@ -21,8 +21,8 @@ type admin struct {
 
 func (a *app) admin() *cobra.Command {
 	m := &admin{app: a}
-	cmd := group("admin", "Manage a server's accounts and keys, in its database",
-		m.accounts(), m.keys(), m.audit(), m.forgetSigningKeys())
+	cmd := group("admin", "Manage a server's accounts, keys and sources, in its database",
+		m.accounts(), m.keys(), m.sources(), m.crawl(), m.audit(), m.forgetSigningKeys())
 	m.addTo(cmd)
 	cmd.PersistentFlags().BoolVar(&m.asJSON, "json", false, "print the result as JSON")
 	return cmd
@@ -62,7 +62,7 @@ func (m *admin) done(err error, member, value, format string) error {
 	return nil
 }
 
-func listing[T any](m *admin, items []T, err error, line func(T)) error {
+func printList[T any](m *admin, items []T, err error, line func(T)) error {
 	if err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (m *admin) audit() *cobra.Command {
 		Use: "audit", Short: "Show who changed what, newest first", Args: cobra.NoArgs,
 		RunE: m.with(false, func(ctx context.Context, db *store.Store, _ []string) error {
 			records, err := account.Accounts{Store: db}.Records(ctx, account.CommandLine, "", int(most))
-			return listing(m, records, err, func(r *store.Record) {
+			return printList(m, records, err, func(r *store.Record) {
 				if r.Actor == "" {
 					r.Actor = "(command line)"
 				}

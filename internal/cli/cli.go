@@ -56,7 +56,7 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		Short:         "Publish, discover, verify and connect to services for AI agents",
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(a.discover(), a.verify(), a.connect(), a.install(), a.init(), a.build(), a.check(), a.key(), a.serve(), a.admin())
+	root.AddCommand(a.discover(), a.verify(), a.search(), a.connect(), a.install(), a.mcp(), a.init(), a.build(), a.check(), a.key(), a.serve(), a.admin())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

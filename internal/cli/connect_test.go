@@ -27,7 +27,7 @@ const (
 // user gives a test a home and a folder of its own, and a web. The function runs a
 // command there, wants a status, and wants its output to match.
 func user(t *testing.T) (*Web, func(status int, pattern string, args ...string) string) {
-	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "AppData", "USERPROFILE"} {
+	for _, name := range []string{"HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME", "AppData", "LocalAppData", "USERPROFILE"} {
 		t.Setenv(name, t.TempDir())
 	}
 	t.Setenv("PLACARD_KEY", "")

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,8 +23,8 @@ import (
 
 type installing struct {
 	trusting
-	client, name, file string
-	project, print     bool
+	client, name, file   string
+	project, print, self bool
 }
 
 func (a *app) install() *cobra.Command {
@@ -30,9 +33,19 @@ func (a *app) install() *cobra.Command {
 		Use:     "install TARGET --client CLIENT",
 		Short:   "Verify an MCP server, then add it to a client's settings",
 		Long:    "Verify an MCP server, then add it to a client's settings. The rest of the file is kept,\nand secrets are named by environment variable, never written.",
-		Example: "  placard install example.com --client cursor\n  placard install example.com --client claude-code --project --print",
-		Args:    one("example.com --client cursor"),
+		Example: "  placard install example.com --client cursor\n  placard install example.com --client claude-code --project --print\n  placard install --self --client codex",
+		Args: func(cmd *cobra.Command, args []string) error {
+			if i.self {
+				return cobra.NoArgs(cmd, args)
+			}
+			return one("example.com --client cursor")(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := i.check(); err != nil {
+				return err
+			} else if i.self {
+				return a.installSelf(&i)
+			}
 			err := a.runInstall(cmd, &i, args[0])
 			if errors.Is(err, install.ErrUnfit) {
 				return exitf(exitShort, "%v", err)
@@ -47,12 +60,13 @@ func (a *app) install() *cobra.Command {
 	flags.StringVar(&i.file, "file", "", "the settings `FILE`, if not the usual one")
 	flags.BoolVar(&i.project, "project", false, "use the settings of the project in this folder, not your own")
 	flags.BoolVar(&i.print, "print", false, "only show the setting")
+	flags.BoolVar(&i.self, "self", false, "add placard mcp itself, in place of a target")
 	return cmd
 }
 
 var serverName = regexp.MustCompile(`^[\w-]*$`)
 
-func (a *app) runInstall(cmd *cobra.Command, i *installing, target string) error {
+func (i *installing) check() error {
 	switch {
 	case !slices.Contains(install.Clients, i.client):
 		return fmt.Errorf("name the client with --client: %s", strings.Join(install.Clients, ", "))
@@ -61,6 +75,51 @@ func (a *app) runInstall(cmd *cobra.Command, i *installing, target string) error
 	case i.tokenEnv != "" && !variableName.MatchString(i.tokenEnv):
 		return errors.New("--token-env takes a name such as API_KEY, with no $, never the secret itself")
 	}
+	return nil
+}
+
+func (a *app) installSelf(i *installing) error {
+	settings, err := new(settingsFlag).read()
+	if err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	} else if strings.Contains(program, "go-build") {
+		return errors.New("go run removes its program afterwards; run go install ./cmd/placard, and then this again")
+	}
+	// A link on the path, such as a package manager's, outlives an upgrade.
+	if link, err := exec.LookPath(filepath.Base(program)); err == nil {
+		if target, _ := filepath.EvalSymlinks(link); target == program {
+			program = link
+		}
+	}
+	setting, err := install.Self(i.client, cmp.Or(i.name, "placard"), program, settings.Variables())
+	if err != nil {
+		return err
+	}
+	path, err := install.SelfFile(i.client, i.project)
+	if i.file != "" {
+		path, err = i.file, nil
+	}
+	var write func() error
+	if err == nil && !i.print {
+		write, err = setting.Prepare(path, i.accept)
+	}
+	if write != nil {
+		err = write()
+	}
+	if err == nil {
+		err = a.printSetting(i, setting, path, map[string]any{})
+	}
+	if err == nil && len(settings.Registries) == 0 {
+		a.log.line("No registry is set; %s.", settings.HowToAddRegistry())
+	}
+	return err
+}
+
+func (a *app) runInstall(cmd *cobra.Command, i *installing, target string) error {
 	s, err := a.service(cmd, &i.trusting, target, catalog.KindMCP)
 	if err != nil {
 		return err
@@ -100,13 +159,17 @@ func (a *app) runInstall(cmd *cobra.Command, i *installing, target string) error
 	if err == nil && !i.print {
 		err = a.applyInstall(cmd.Context(), i, s, setting, path, request.Vars)
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	return a.printSetting(i, setting, path, map[string]any{"target": target, "entry": s.Entry})
+}
+
+func (a *app) printSetting(i *installing, setting *install.Setting, path string, report map[string]any) error {
+	switch {
 	case i.asJSON:
-		return a.out.json(map[string]any{
-			"target": target, "entry": s.Entry, "name": setting.Name, "file": path, "setting": setting.Text, "variables": setting.Variables,
-		})
+		report["name"], report["file"], report["setting"], report["variables"] = setting.Name, path, setting.Text, setting.Variables
+		return a.out.json(report)
 	case i.print || path == "":
 		a.out.block(setting.Text)
 	default:

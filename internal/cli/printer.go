@@ -9,12 +9,14 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
 	"github.com/placard/placard/internal/parallel"
@@ -25,6 +27,7 @@ import (
 type printer struct {
 	*bufio.Writer
 	isTerminal, hasColour bool
+	raw                   io.Writer
 	// follows is flushed before each line, which is then not buffered.
 	follows *printer
 	// redact, if set, hides credentials.
@@ -33,9 +36,16 @@ type printer struct {
 
 func newPrinter(w io.Writer) *printer {
 	file, isFile := w.(*os.File)
-	p := &printer{Writer: bufio.NewWriterSize(w, 64<<10), isTerminal: isFile && term.IsTerminal(int(file.Fd()))}
+	p := &printer{Writer: bufio.NewWriterSize(w, 64<<10), raw: w, isTerminal: isFile && term.IsTerminal(int(file.Fd()))}
 	p.hasColour = p.isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 	return p
+}
+
+// bar returns a progress bar, which is drawn only on a terminal.
+func (p *printer) bar(total int64, what string, more ...progressbar.Option) *progressbar.ProgressBar {
+	return progressbar.NewOptions64(total, append(more,
+		progressbar.OptionSetWriter(p.raw), progressbar.OptionSetVisibility(p.isTerminal), progressbar.OptionSetDescription(what),
+		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))...)
 }
 
 // A colour is an ANSI code.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/rest"
 	"github.com/placard/placard/internal/server"
 	"github.com/placard/placard/internal/site"
@@ -19,6 +18,7 @@ import (
 type serveFlags struct {
 	databaseFlags
 	fetch   fetchFlags
+	model   modelFlag
 	listen  string
 	proxies []string
 }
@@ -27,16 +27,17 @@ func (a *app) serve() *cobra.Command {
 	var f serveFlags
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve the signed site, and host agent profiles",
+		Short: "Serve the signed site, host agent profiles, and run a registry",
 		Long: "Serve the same documents that placard build writes, with their media types, CORS\n" +
-			"and caching headers. With profiles: in the source, host agent profiles too.\n" +
-			"Put it behind a proxy that terminates TLS for the domain.",
+			"and caching headers. With profiles: in the source, host agent profiles too,\n" +
+			"and with registry:, crawl and answer searches. Put it behind a proxy that\nterminates TLS for the domain.",
 		Example: "  placard serve\n  placard serve --listen :8080 --database postgres://placard@db/placard",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.runServer(cmd, &f) },
 	}
 	f.addTo(cmd)
 	f.fetch.addTo(cmd)
+	f.model.addTo(cmd)
 	cmd.Flags().StringVar(&f.listen, "listen", cmp.Or(os.Getenv("PLACARD_LISTEN"), "127.0.0.1:8080"), "the `ADDR` to listen on (PLACARD_LISTEN)")
 	cmd.Flags().StringSliceVar(&f.proxies, "trusted-proxy", strings.Fields(strings.ReplaceAll(os.Getenv("PLACARD_TRUSTED_PROXY"), ",", " ")),
 		"believe the X-Forwarded-For of a proxy in this `CIDR` (PLACARD_TRUSTED_PROXY)")
@@ -46,11 +47,10 @@ func (a *app) serve() *cobra.Command {
 func (a *app) runServer(cmd *cobra.Command, f *serveFlags) error {
 	ctx := cmd.Context()
 	config := server.Config{Data: f.dataFolder(), Log: slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))}
-	options, err := f.fetch.options()
-	if err != nil {
+	var err error
+	if config.Find, err = f.fetch.options(); err != nil {
 		return err
 	}
-	config.Fetch = fetch.Config{Map: options.Map, AllowNets: options.AllowNets, RootCAs: options.RootCAs, Timeout: options.Timeout}
 	if config.Proxies, err = ranges("--trusted-proxy", f.proxies); err != nil {
 		return err
 	}
@@ -68,6 +68,12 @@ func (a *app) runServer(cmd *cobra.Command, f *serveFlags) error {
 		return err
 	}
 	defer func() { _ = config.Store.Close() }()
+	if config.Project.Source.Registry != nil {
+		if config.Model, err = a.loadModel(ctx, f.model, config.Find); err != nil {
+			return err
+		}
+		go fitCollector(ctx)
+	}
 	running, err := server.New(ctx, config)
 	if err != nil {
 		return err
@@ -80,6 +86,9 @@ func (a *app) runServer(cmd *cobra.Command, f *serveFlags) error {
 	a.log.line("Serving %s for %s at %s", what, config.Project.Source.Domain, running.URL)
 	if running.Profiles != nil {
 		a.log.line("Get a key with placard admin account add NAME. The API: %s%s/openapi.json", running.URL, rest.Prefix)
+	}
+	if r := running.Registry; r != nil {
+		a.log.line("The registry has %s. Try: placard search 'what you need' --registry %s", plural(r.Index.Len(), "entry", "entries"), running.URL)
 	}
 	a.log.line("Try: placard verify %s", running.URL)
 	return running.Serve(ctx)

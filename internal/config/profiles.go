@@ -53,6 +53,11 @@ const SiteCardName = "agent-profiles-mcp"
 // reserved are the first parts of the identifiers that profiles take.
 var reserved = []string{"agent:", "a2a:", "mcp:", "profile:", "profiles:"}
 
+// IsReserved reports whether an identifier's name, after its domain, is one that only profiles have.
+func IsReserved(name string) bool {
+	return slices.ContainsFunc(reserved, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+}
+
 var (
 	brand = regexp.MustCompile(`^[a-zA-Z0-9]+([ .-][a-zA-Z0-9]+)*$`)
 	scope = regexp.MustCompile(`^[!#-\[\]-~]*$`)
@@ -104,7 +109,7 @@ func (c *checker) profilesEndpoint(p *Profiles) {
 func (c *checker) reserve(resources []*Resource, servesMCP bool) {
 	for _, r := range resources {
 		name, isOurs := strings.CutPrefix(r.Identifier, "urn:air:"+c.source.Domain+":")
-		if isOurs && (name == SiteCardName || slices.ContainsFunc(reserved, func(prefix string) bool { return strings.HasPrefix(name, prefix) })) {
+		if isOurs && (name == SiteCardName || IsReserved(name)) {
 			c.fail(r.Place, "name", "profiles reserve %s and the names that start with %s; rename this resource", SiteCardName, strings.Join(reserved, ", "))
 		}
 		if r.MCP != nil && slices.ContainsFunc(r.MCP.Remotes, func(remote Remote) bool {

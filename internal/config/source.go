@@ -25,7 +25,7 @@ type Source struct {
 	LogoURL          string      `json:"logoUrl" like:"logo,icon"`
 	Resources        []*Resource `json:"resources" like:"entries,services,servers,agents"`
 	Profiles         *Profiles   `json:"profiles"`
-	Registry         ijson.Value `json:"registry"`
+	Registry         *Registry   `json:"registry"`
 }
 
 // A Resource becomes one catalog entry. It has exactly one of MCP, A2A, Skill,
@@ -95,11 +95,18 @@ func Parse(file string, data []byte) (*Source, error) {
 	if s.Has("profiles") {
 		s.Profiles = cmp.Or(s.Profiles, &Profiles{Place: s.Place})
 	}
-	if s.Profiles == nil || len(s.Resources) > 0 {
+	if s.Has("registry") {
+		s.Registry = cmp.Or(s.Registry, &Registry{Place: s.Place})
+	}
+	if s.Profiles == nil && s.Registry == nil || len(s.Resources) > 0 {
 		c.resources(s.Place, s.Resources, s.Expires, 0)
 	}
 	if s.Profiles != nil {
 		c.profiles(s.Profiles)
+	}
+	if s.Registry != nil {
+		c.registry(s.Registry)
+		c.reserveRegistry(s.Resources)
 	}
 	return s, errors.Join(c.errs...)
 }

@@ -47,3 +47,19 @@ func (e *Expiry) UnmarshalText(text []byte) error {
 	e.At = date.Time
 	return nil
 }
+
+// A Period is a length of time.
+type Period time.Duration
+
+// UnmarshalText reads one such as 30m, 6h or 7d.
+func (p *Period) UnmarshalText(text []byte) error {
+	var lifetime Expiry
+	length, err := time.ParseDuration(strings.ReplaceAll(string(text), " ", ""))
+	if err != nil && lifetime.UnmarshalText(text) == nil {
+		length = lifetime.After
+	}
+	if *p = Period(length); length < time.Second {
+		return errors.New("write a second or more, with its unit, such as 30m, 6h or 7d")
+	}
+	return nil
+}

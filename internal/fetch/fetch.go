@@ -119,14 +119,25 @@ func (c *Client) Read(ctx context.Context, request Request) (*Response, []byte, 
 	return response, data, nil
 }
 
+type throughKey struct{}
+
+// Through returns a context in which [Client.Get] hands each hop to next, which must then guard it.
+func Through(ctx context.Context, next http.RoundTripper) context.Context {
+	return context.WithValue(ctx, throughKey{}, next)
+}
+
 func (c *Client) follow(ctx context.Context, request Request, response *Response) (*http.Response, error) {
+	transport, ok := ctx.Value(throughKey{}).(http.RoundTripper)
+	if !ok {
+		transport = c.router
+	}
 	for {
 		header := http.Header{"User-Agent": {UserAgent}, "Accept": {cmp.Or(request.Accept, "*/*")}}
 		if request.Fresh {
 			header.Set("Cache-Control", "no-cache")
 		}
 		u := response.URL()
-		answer, err := c.router.RoundTrip((&http.Request{Method: http.MethodGet, URL: u, Host: u.Host, Header: header}).WithContext(ctx))
+		answer, err := transport.RoundTrip((&http.Request{Method: http.MethodGet, URL: u, Host: u.Host, Header: header}).WithContext(ctx))
 		if err != nil {
 			return nil, err
 		}

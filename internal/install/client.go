@@ -30,6 +30,8 @@ type Setting struct {
 	// Replaced names what [Setting.Prepare] changes or drops of the server's earlier settings.
 	Replaced []string
 
+	// identifiedBy is the member that says what kind of server it is.
+	identifiedBy string
 	// edit returns a file with the server in it, and the server's settings before and after.
 	edit func(file []byte) (edited []byte, before, after map[string]any, err error)
 }
@@ -56,7 +58,7 @@ func For(client string, r Request) (*Setting, error) {
 	if err != nil {
 		return nil, err
 	}
-	setting := &Setting{Name: s.name, URL: s.URL, Variables: slices.Sorted(maps.Values(s.environment))}
+	setting := &Setting{Name: s.name, URL: s.URL, identifiedBy: "url", Variables: slices.Sorted(maps.Values(s.environment))}
 	kind := map[bool]string{true: "sse", false: "http"}[s.Transport == catalog.TransportSSE]
 	switch client {
 	case "claude-code":
@@ -147,7 +149,7 @@ func (t *Setting) Prepare(path string, mayReplace bool) (write func() error, err
 	}
 	t.Replaced = losses("", was, is)
 	switch {
-	case len(was) > 0 && was["url"] == nil:
+	case len(was) > 0 && was[t.identifiedBy] == nil:
 		return nil, fmt.Errorf("%s has another kind of server named %s, and was left untouched; choose a name with --name", path, t.Name)
 	case err != nil:
 		return nil, fmt.Errorf("%s was left untouched: %w; correct it, or add by hand what --print shows", path, err)

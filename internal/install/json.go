@@ -28,7 +28,7 @@ func (t *Setting) inJSON(section string, members ijson.Object) {
 		if before, err = t.settingsIn(root, section); err != nil {
 			return nil, nil, nil, err
 		}
-		if before != nil && before["url"] != members.Text("url") {
+		if before != nil && t.URL != "" && before["url"] != members.Text("url") {
 			// The old address's headers may hold its secrets, which must not follow to the new one.
 			_ = root.Patch(ijson.Array([]ijson.Value{ijson.Object{}.WithText("op", "remove").WithText("path", string(jsontext.Pointer("").AppendToken(section).AppendToken(t.Name))).Value()}))
 		}

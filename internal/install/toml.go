@@ -57,15 +57,24 @@ func (t *Setting) inTOML(s *server) error {
 	}
 	body, err := toml.Marshal(c) //nolint:gosec // it has no token
 	t.Text = fmt.Sprintf("[%s.%s]\n%s", section, t.Name, body)
-	t.edit = func(file []byte) ([]byte, map[string]any, map[string]any, error) { return t.splice(string(file), c) }
+	t.edit = func(file []byte) ([]byte, map[string]any, map[string]any, error) {
+		return t.splice(string(file), remoteKeys, func(earlier map[string]any) []byte {
+			// The user's own headers and keys stay, but do not follow to a new address.
+			if earlier["url"] != t.URL {
+				return body
+			}
+			merged, _ := toml.Marshal(c.over(earlier)) //nolint:gosec // a token goes back only into the file that it came from
+			return merged
+		})
+	}
 	return err
 }
 
-var ourKeys = regexp.MustCompile(`^\s*(url|bearer_token|bearer_token_env_var|http_headers|env_http_headers)\s*=`)
+var remoteKeys = regexp.MustCompile(`^\s*(url|bearer_token|bearer_token_env_var|http_headers|env_http_headers)\s*=`)
 
 // splice edits lines, since encoding the file again would lose its comments. It
 // then parses the result, and gives up unless exactly our keys have changed.
-func (t *Setting) splice(file string, c codexServer) (edited []byte, earlier, merged map[string]any, err error) {
+func (t *Setting) splice(file string, ourKeys *regexp.Regexp, write func(earlier map[string]any) []byte) (edited []byte, earlier, merged map[string]any, err error) {
 	var want, ours, got map[string]any
 	if err := toml.Unmarshal([]byte(file), &want); err != nil {
 		if place, ok := errors.AsType[*toml.DecodeError](err); ok {
@@ -76,11 +85,7 @@ func (t *Setting) splice(file string, c codexServer) (edited []byte, earlier, me
 	}
 	servers, _ := want[section].(map[string]any)
 	earlier, isThere := servers[t.Name].(map[string]any)
-	// The user's own headers and keys stay, but do not follow to a new address.
-	if earlier["url"] == t.URL {
-		c = c.over(earlier)
-	}
-	body, _ := toml.Marshal(c)      //nolint:gosec // a token goes back only into the file that it came from
+	body := write(earlier)
 	_ = toml.Unmarshal(body, &ours) // it was just encoded
 	merged = map[string]any{}
 	maps.Copy(merged, earlier)
@@ -90,7 +95,7 @@ func (t *Setting) splice(file string, c codexServer) (edited []byte, earlier, me
 	}
 	text := strings.TrimLeft(strings.TrimRight(file, "\n")+"\n\n", "\n") + t.Text
 	if isThere {
-		text = t.replaceKeys(file, string(body))
+		text = t.replaceKeys(file, ourKeys, string(body))
 	}
 	if want == nil {
 		want = map[string]any{}
@@ -105,7 +110,7 @@ func (t *Setting) splice(file string, c codexServer) (edited []byte, earlier, me
 	return []byte(text), earlier, merged, nil
 }
 
-func (t *Setting) replaceKeys(file, body string) string {
+func (t *Setting) replaceKeys(file string, ourKeys *regexp.Regexp, body string) string {
 	header := regexp.MustCompile(`^\s*\[\s*` + section + `\s*\.\s*["']?` + regexp.QuoteMeta(t.Name) + `["']?\s*\]`)
 	var out strings.Builder
 	isOurs := false

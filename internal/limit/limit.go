@@ -58,6 +58,20 @@ const (
 	StreamsEach = 50     // of them from one client
 )
 
+// What a registry holds and answers.
+const (
+	Listing      = 256 << 10 // bytes of one entry
+	Identifier   = 1_000     // bytes
+	Versions     = 100       // of one identifier from one source
+	Query        = 4_096
+	FilterValues = 200   // in one filter
+	Facets       = 16    // in one request
+	Buckets      = 1_000 // of one facet
+	Results      = 1_000 // of one search, over all its pages
+	Upstreams    = 16
+	SearchRate   = 50 // requests a second from one client, by default
+)
+
 // Times.
 const (
 	Fetch       = 30 * time.Second
@@ -66,6 +80,8 @@ const (
 	Statement   = 10 * time.Second
 	Transaction = 2 * time.Minute
 	ClockSkew   = 5 * time.Minute
+	Crawl       = 30 * time.Minute // of one source
+	Upstream    = 2 * time.Second
 )
 
 // MiB writes a size limit as the docs do.

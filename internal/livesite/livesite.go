@@ -3,10 +3,15 @@
 package livesite
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
 	"net/http"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -46,7 +51,7 @@ func Open(ctx context.Context, config Config) (_ *Site, err error) {
 	if s.own, s.secret, err = keyring.Load(config.Project.State, config.Project.Key, s.Now()); err != nil {
 		return nil, err
 	}
-	if s.own == nil || source.Profiles != nil && s.secret.Private(s.own.Key(keyring.Active)) == nil {
+	if s.own == nil || (source.Profiles != nil || source.Registry != nil) && s.secret.Private(s.own.Key(keyring.Active)) == nil {
 		return nil, fmt.Errorf("%w; set %s to what placard key export prints, the same on every replica, or for a new site run placard init %s", sign.ErrNoKey, keyring.Variable, source.Domain)
 	}
 	settings := []any{s.own.Key(keyring.Active).Name, s.Base, source.Name, source.DocumentationURL, source.LogoURL, source.SpecVersion, fmt.Sprint(source.Expires)}
@@ -172,6 +177,23 @@ func (s *Site) writer(known map[string]keyring.Signature) site.Writer {
 
 // Draft returns the source's own files and entries.
 func (s *Site) Draft() *site.Draft { return s.current.Load().draft.Draft }
+
+// Keys returns one of the site's key documents, as a verifier would fetch it.
+func (s *Site) Keys(_ context.Context, address string) (body []byte, redirects []string, err error) {
+	if document := s.current.Load().documents[strings.TrimPrefix(address, "https://"+s.Project.Source.Domain)]; document != nil {
+		return document.Body, nil, nil
+	}
+	return nil, nil, fs.ErrNotExist
+}
+
+// RoundTrip answers a request for one of the site's own documents from memory, and fails any other.
+func (s *Site) RoundTrip(r *http.Request) (*http.Response, error) {
+	document := s.current.Load().documents[r.URL.Path]
+	if document == nil || r.URL.Host != s.Project.Source.Domain {
+		return nil, errors.New("a server does not fetch what its own entries link to")
+	}
+	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(document.Body))}, nil
+}
 
 // Handler serves the site's documents, and passes all else to next.
 func (s *Site) Handler(next http.Handler) http.Handler {

@@ -21,26 +21,35 @@ import (
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/ijson"
 	"github.com/placard/placard/internal/profile"
+	"github.com/placard/placard/internal/registry"
 )
 
 // Paths are the patterns of the endpoint's routes.
 var Paths = []string{"/mcp", "/mcp/sse", "/mcp/for/{id}", "/mcp/for/{id}/sse"}
 
+// Config is what an endpoint offers. One of Profiles and Registry may be nil.
+type Config struct {
+	Gate     *gate.Gate
+	Profiles *profile.Host
+	Registry *registry.Registry
+	// SearchLimiter holds a search to the registry's rate, where the gate has the profiles'.
+	SearchLimiter *gate.Limiter
+	// Domain and Base are the site's, and Origin is the endpoint's.
+	Domain, Base, Origin string
+}
+
 // An Endpoint serves [Paths].
 type Endpoint struct {
-	profiles *profile.Host
-	gate     *gate.Gate
-	// origin is the endpoint's, and base the site's.
-	origin, base string
-
-	owner, visitor, unpinned *toolset
-	streamable               http.Handler
-	streams                  *streams
+	Config
+	// The first two are for a pinned connection. With none, anonymous is nil unless the registry is public.
+	owner, visitor, unpinned, anonymous *toolset
+	streamable                          http.Handler
+	streams                             *streams
 }
 
 // New returns an endpoint. Its legacy streams end when ctx does.
-func New(ctx context.Context, g *gate.Gate, profiles *profile.Host) *Endpoint {
-	e := &Endpoint{profiles: profiles, gate: g, origin: strings.TrimSuffix(profiles.MCP, "/mcp"), base: profiles.Base}
+func New(ctx context.Context, c Config) *Endpoint {
+	e := &Endpoint{Config: c}
 	e.addToolsets()
 	e.streams = &streams{Endpoint: e, stopping: ctx.Done(), open: map[string]*stream{}, ofClient: map[string]int{}}
 	e.streamable = mcp.NewStreamableHTTPHandler(func(r *http.Request) *mcp.Server { return visitOf(r.Context()).tools.Server },
@@ -50,9 +59,9 @@ func New(ctx context.Context, g *gate.Gate, profiles *profile.Host) *Endpoint {
 
 // A visit is what the endpoint has found out about a request.
 type visit struct {
-	caller account.Caller
-	pin    string
-	tools  *toolset
+	caller      account.Caller
+	client, pin string
+	tools       *toolset
 }
 
 type visitKey struct{}
@@ -73,7 +82,7 @@ func (e *Endpoint) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if err != nil {
-		e.gate.Refuse(w, err, e.origin, r.URL.EscapedPath())
+		e.Gate.Refuse(w, err, e.Origin, r.URL.EscapedPath())
 	}
 }
 
@@ -81,19 +90,23 @@ func (e *Endpoint) admit(r *http.Request) (v visit, err error) {
 	if err := e.checkOrigin(r); err != nil {
 		return v, err
 	}
-	if v.caller, err = e.gate.Visitor(r); err != nil {
+	if v.caller, err = e.Gate.Visitor(r); err != nil {
 		return v, err
 	}
+	v.client = e.Gate.Client(r, v.caller)
 	if v.pin, err = e.pinOf(r); err != nil {
 		return v, err
 	}
 	if v.tools = e.unpinned; v.pin == "" {
 		if v.caller.IsNobody() {
+			v.tools = e.anonymous
+		}
+		if v.tools == nil {
 			err = account.ErrNobody
 		}
 		return v, err
 	}
-	access, err := e.profiles.Access(r.Context(), v.caller, v.pin)
+	access, err := e.Profiles.Access(r.Context(), v.caller, v.pin)
 	if v.tools = e.visitor; access == profile.Owner {
 		v.tools = e.owner
 	}
@@ -101,7 +114,10 @@ func (e *Endpoint) admit(r *http.Request) (v visit, err error) {
 }
 
 func (e *Endpoint) pinOf(r *http.Request) (string, error) {
-	name, pin := e.profiles.Header, r.PathValue("id")
+	if e.Profiles == nil {
+		return "", nil
+	}
+	name, pin := e.Profiles.Header, r.PathValue("id")
 	for _, value := range r.Header.Values(name) {
 		switch {
 		case value == "":
@@ -119,12 +135,12 @@ func (e *Endpoint) pinOf(r *http.Request) (string, error) {
 func (e *Endpoint) checkOrigin(r *http.Request) error {
 	host := hostname.Of(&url.URL{Host: r.Host})
 	_, isName := netip.ParseAddr(host)
-	isOurs := isName == nil || hostname.IsLoopback(host) || !strings.Contains(host, ".") || host == hostname.OfURL(e.origin) || host == e.profiles.Domain
+	isOurs := isName == nil || hostname.IsLoopback(host) || !strings.Contains(host, ".") || host == hostname.OfURL(e.Origin) || host == e.Domain
 	if local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr); ok && local.IP.IsLoopback() && !isOurs {
-		return fault.New(http.StatusForbidden, "the Host header names another site; a proxy must send %s", hostname.OfURL(e.origin))
+		return fault.New(http.StatusForbidden, "the Host header names another site; a proxy must send %s", hostname.OfURL(e.Origin))
 	}
 	origin := r.Header.Get("Origin")
-	if origin != "" && !slices.Contains([]string{e.origin, e.base}, origin) && (!isOurs || origin != "http://"+r.Host) {
+	if origin != "" && !slices.Contains([]string{e.Origin, e.Base}, origin) && (!isOurs || origin != "http://"+r.Host) {
 		return fault.New(http.StatusForbidden, "a page of another origin may not call this endpoint")
 	}
 	return nil
@@ -150,7 +166,7 @@ func (e *Endpoint) readCall(w http.ResponseWriter, r *http.Request, v visit) err
 	}
 	for _, message := range value.Items() {
 		name := message.Object().Get("params").Object().Text("name")
-		needsAccount := name == signIn || !v.tools.has[name] && (e.owner.has[name] || e.unpinned.has[name])
+		needsAccount := name == signIn && e.Profiles != nil || !v.tools.has[name] && (e.owner.has[name] || e.unpinned.has[name])
 		if needsAccount && message.Object().Text("method") == "tools/call" {
 			return account.ErrNobody
 		}

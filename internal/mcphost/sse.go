@@ -69,10 +69,10 @@ func (s *streams) post(w http.ResponseWriter, r *http.Request) error {
 	case found.credential != credentialOf(r):
 		return fault.New(http.StatusUnauthorized, "the stream was opened with another credential; open a new one")
 	case v.pin != "" && v.pin != found.pin:
-		return fault.Invalid(s.profiles.Header, "differs from the pin that opened the stream; open a new one")
+		return fault.Invalid(s.Profiles.Header, "differs from the pin that opened the stream; open a new one")
 	case v.pin != found.pin:
 		// Some clients send their headers only to open the stream.
-		if _, err := s.profiles.Access(r.Context(), v.caller, found.pin); err != nil {
+		if _, err := s.Profiles.Access(r.Context(), v.caller, found.pin); err != nil {
 			return err
 		}
 	}
@@ -87,7 +87,7 @@ func (s *streams) listen(w http.ResponseWriter, r *http.Request) error {
 		transport:  &mcp.SSEServerTransport{Endpoint: r.URL.EscapedPath() + "?sessionid=" + id, Response: out},
 		credential: credentialOf(r), pin: v.pin, ready: make(chan struct{}),
 	}
-	remove, err := s.add(id, s.gate.Client(r, v.caller), opened)
+	remove, err := s.add(id, v.client, opened)
 	if err != nil {
 		return err
 	}

@@ -229,6 +229,9 @@ func (h *Host) Delete(ctx context.Context, caller account.Caller, id string, con
 		if err := tx.DeleteProfile(ctx, id); err != nil || !p.Public {
 			return err
 		}
-		return h.signPage(ctx, tx, p.Page)
+		if err := h.signPage(ctx, tx, p.Page); err != nil {
+			return err
+		}
+		return h.setListings(ctx, tx, id, nil)
 	})
 }

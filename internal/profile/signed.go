@@ -16,9 +16,10 @@ import (
 	"github.com/placard/placard/internal/store"
 )
 
-// save stores a profile with its signed documents, and its page if that shows the change.
+// save stores a profile with its signed documents, and its page and listings if they show the change.
 func (h *Host) save(ctx context.Context, tx store.Tx, p *stored) error {
-	if err := h.sign(ctx, tx, p); err != nil {
+	isSigned, err := h.sign(ctx, tx, p)
+	if err != nil {
 		return err
 	}
 	// A page is taken only now, so that the pages say nothing of profiles that were never public.
@@ -34,38 +35,47 @@ func (h *Host) save(ctx context.Context, tx store.Tx, p *stored) error {
 		return err
 	}
 	if p.Public != p.was.Public || p.Public && p.Title != p.was.Title {
-		return h.signPage(ctx, tx, p.Page)
+		if err := h.signPage(ctx, tx, p.Page); err != nil {
+			return err
+		}
+	}
+	switch {
+	case p.Public && (isSigned || !p.was.Public):
+		return h.list(ctx, tx, p.ID)
+	case p.was.Public && !p.Public:
+		return h.setListings(ctx, tx, p.ID, nil)
 	}
 	return nil
 }
 
-func (h *Host) sign(ctx context.Context, tx store.Tx, p *stored) error {
+// sign reports whether the documents have changed.
+func (h *Host) sign(ctx context.Context, tx store.Tx, p *stored) (bool, error) {
 	w, edition, err := h.site.Writer(ctx, tx.Reader)
 	if err != nil {
-		return err
+		return false, err
 	}
 	card, err := w.Signer.Card(site.Marshal(h.agentCard(p)).Object())
 	if err != nil {
-		return err
+		return false, err
 	}
 	bodies := map[string][]byte{NameAgentCard: site.Format(card.Value()), NameServerCard: site.Format(site.Marshal(h.pinnedCard(p)))}
 	if len(bodies[NameAgentCard]) > limit.Card {
-		return fault.Invalid("skills", "make the agent card larger than the limit of %s", limit.MiB(limit.Card))
+		return false, fault.Invalid("skills", "make the agent card larger than the limit of %s", limit.MiB(limit.Card))
 	}
 	// All else follows from the agent card. A new time in the catalog would tell of a private change.
 	if old, err := tx.Signed(ctx, p.ID, NameAgentCard); err != nil || old != nil && old.ETag == served.ETag(bodies[NameAgentCard]) && h.isFresh(p.Stamp, edition) {
-		return err
+		return false, err
 	}
 	if bodies[NameCatalog], err = w.Catalog([]*site.Item{h.entry(p, bodies[NameAgentCard], bodies[NameServerCard])}); err != nil {
-		return err
+		return false, err
 	}
 	p.Stamp = store.Stamp{Edition: edition, RenewAt: w.Signer.Renew}
 	for name, body := range bodies {
 		if err := tx.PutSigned(ctx, p.ID, name, served.ETag(body), body); err != nil {
-			return err
+			return false, err
 		}
 	}
-	return nil
+	return true, nil
 }
 
 func (h *Host) isFresh(stamp store.Stamp, edition int64) bool {
@@ -125,12 +135,17 @@ func (h *Host) Resign(ctx context.Context) (count int, err error) {
 	}
 	slices.Sort(ids) // so that two replicas take their locks in one order
 	return len(ids), h.store.Write(ctx, func(tx store.Tx) error {
+		// Saving one locks the lane, which no profile may be locked after.
+		var locked []*stored
 		for _, id := range ids {
-			p, _, err := find(ctx, tx.LockProfile, account.CommandLine, id, Owner)
-			if err == nil {
-				err = h.save(ctx, tx, p)
+			if p, _, err := find(ctx, tx.LockProfile, account.CommandLine, id, Owner); err == nil {
+				locked = append(locked, p)
+			} else if !fault.Has(err, http.StatusNotFound) {
+				return err
 			}
-			if err != nil && !fault.Has(err, http.StatusNotFound) {
+		}
+		for _, p := range locked {
+			if err := h.save(ctx, tx, p); err != nil {
 				return err
 			}
 		}

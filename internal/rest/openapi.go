@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/placard/placard/internal/ard"
 	"github.com/placard/placard/internal/fault"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/internal/served"
@@ -65,7 +66,7 @@ func (op operation) describe() object {
 	responses := object{"default": object{"$ref": "#/components/responses/Error"}}
 	if !hasBody(op.out) {
 		responses["204"] = object{"description": "Done."}
-	} else if !op.mayCreate || strings.HasPrefix(op.pattern, "PUT") {
+	} else if !op.mayCreate || op.mayExist || strings.HasPrefix(op.pattern, "PUT") {
 		responses["200"] = answer("Done.", op.out)
 	}
 	if op.mayCreate {
@@ -86,7 +87,9 @@ func answer(description string, t reflect.Type) object {
 }
 
 func content(t reflect.Type, isRequest bool) object {
-	schema, err := jsonschema.ForType(t, nil)
+	schema, err := jsonschema.ForType(t, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+		reflect.TypeFor[ard.Entry](): {Type: "object", Required: []string{"identifier", "source", "verification"}},
+	}})
 	if err != nil {
 		panic(err) // the types are fixed, and a test asks for the file
 	}

@@ -3,6 +3,8 @@
 package rest
 
 import (
+	"log/slog"
+	"maps"
 	"net/http"
 	"reflect"
 	"slices"
@@ -24,13 +26,12 @@ type API struct {
 	base       string
 	mux        *http.ServeMux
 	operations []operation
-	// gate answers for what is no route.
-	gate *gate.Gate
+	log        *slog.Logger
 }
 
 // New returns an API with no routes but its description. base is the site's origin.
-func New(base string, g *gate.Gate) *API {
-	api := &API{base: base, mux: http.NewServeMux(), gate: g}
+func New(base string, log *slog.Logger) *API {
+	api := &API{base: base, mux: http.NewServeMux(), log: log}
 	api.mux.Handle(Prefix+"/openapi.json", api.description())
 	api.mux.HandleFunc("/", api.noRoute)
 	return api
@@ -48,7 +49,7 @@ func (api *API) noRoute(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Allow", strings.Join(allowed, ", "))
 		err = fault.New(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, ", "))
 	}
-	fault.Write(w, api.gate.Log, err)
+	fault.Write(w, api.log, err)
 }
 
 // A route describes one operation.
@@ -58,8 +59,10 @@ type route struct {
 	query                []string
 	// isOpen lets in a caller with no credential, for the handler to judge.
 	isOpen bool
-	// mayCreate says that it can answer 201, and isGuarded that it honours If-Match.
-	mayCreate, isGuarded bool
+	// mayCreate says that it can answer 201, mayExist that it can answer 200 too, and isGuarded that it honours If-Match.
+	mayCreate, mayExist, isGuarded bool
+	// isShared lets any site's pages call it.
+	isShared bool
 }
 
 type operation struct {
@@ -82,7 +85,20 @@ type call struct {
 func add[In, Out any](api *API, g *gate.Gate, r route, handle func(*call, In) (Out, error)) {
 	op := operation{r, reflect.TypeFor[In](), reflect.TypeFor[Out]()}
 	api.operations = append(api.operations, op)
-	api.mux.HandleFunc(strings.Replace(r.pattern, " ", " "+Prefix, 1), func(w http.ResponseWriter, request *http.Request) {
+	method, path, _ := strings.Cut(r.pattern, " ")
+	if r.isShared {
+		api.mux.HandleFunc("OPTIONS "+Prefix+path, func(w http.ResponseWriter, _ *http.Request) {
+			maps.Copy(w.Header(), http.Header{
+				"Access-Control-Allow-Origin": {"*"}, "Access-Control-Allow-Methods": {method},
+				"Access-Control-Allow-Headers": {"Authorization, Content-Type"}, "Access-Control-Max-Age": {"86400"},
+			})
+			w.WriteHeader(http.StatusNoContent)
+		})
+	}
+	api.mux.HandleFunc(method+" "+Prefix+path, func(w http.ResponseWriter, request *http.Request) {
+		if r.isShared {
+			w.Header().Set("Access-Control-Allow-Origin", "*")
+		}
 		c := &call{Request: request, status: http.StatusOK, header: http.Header{}}
 		var in In
 		var out Out

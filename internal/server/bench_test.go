@@ -10,11 +10,12 @@ import (
 	"testing"
 	"time"
 
-	"github.com/placard/placard/internal/account"
+	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/internal/parallel"
 	"github.com/placard/placard/internal/profile"
 	. "github.com/placard/placard/internal/servertest"
 	. "github.com/placard/placard/internal/sitetest"
+	"github.com/placard/placard/internal/store"
 )
 
 type crowd struct {
@@ -23,21 +24,33 @@ type crowd struct {
 	ids      []string
 }
 
-// newCrowd makes public profiles as owners do, a thousand to an account.
+// newCrowd stores public profiles unsigned, and has the server sign them as it
+// does after a rotation. One at a time, each would have its page signed again.
 func newCrowd(b *testing.B, database string, count int) crowd {
-	node := Start(b, platform, database)
-	c := crowd{node, node.Account("operator", true), make([]string, count)}
-	for i := range count / 1000 {
-		node.Account(fmt.Sprint("owner", i), false)
+	node, ctx := Start(b, platform, database), b.Context()
+	c := crowd{Node: node, operator: node.Account("operator", true)}
+	content := string(Bytes(J{
+		"description": "Plans a passage from the tides and the weather.",
+		"skills":      []J{{"id": "plan", "name": "Plan", "description": "Plan", "examples": []string{"plan a crossing", "when should we leave"}}},
+	}))
+	for page := int64(1); len(c.ids) < count; page++ {
+		owner := fmt.Sprint("owner", page)
+		node.Account(owner, false)
+		Must(0, node.Store.Write(ctx, func(tx store.Tx) error {
+			for range limit.OnPage {
+				p := &store.Profile{ID: fmt.Sprintf("agent-%08x-%d", rand.Uint32(), len(c.ids)), Public: true, Page: page, Title: "Agent", Content: content}
+				Must(tx.AddProfile(ctx, p.ID, owner))
+				Must(0, tx.PutProfile(ctx, p))
+				c.ids = append(c.ids, p.ID)
+			}
+			Must(tx.LockPage(ctx, page))
+			Must(0, tx.PutPage(ctx, &store.Page{Number: page, ETag: "due"}))
+			return node.Site.Relist(ctx, tx)
+		}))
 	}
-	parallel.Each(count, 4, func(i int) {
-		caller := account.Caller{Account: fmt.Sprint("owner", i/1000)}
-		c.ids[i] = Must(node.Profiles.Create(b.Context(), caller, profile.New{
-			DisplayName: fmt.Sprint("Agent ", i), Description: "Plans a passage from the tides and the weather.",
-			Skills: []profile.Skill{{Name: "Plan", Examples: []string{"plan a crossing", "when should we leave"}}},
-		})).ID
-		Must(node.Profiles.Update(b.Context(), caller, c.ids[i], profile.Change{Visibility: new("public")}, profile.Condition{}))
-	})
+	for len(Must(node.Store.DueProfiles(ctx, 1, time.Now(), 1))) > 0 {
+		time.Sleep(time.Second)
+	}
 	return c
 }
 

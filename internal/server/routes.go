@@ -9,6 +9,8 @@ import (
 
 	"github.com/placard/placard/internal/account"
 	"github.com/placard/placard/internal/agent"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/crawl"
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/gate"
 	"github.com/placard/placard/internal/hostname"
@@ -18,44 +20,59 @@ import (
 )
 
 func (s *Server) routes(ctx context.Context) (http.Handler, error) {
-	mux := http.NewServeMux()
+	mux, source := http.NewServeMux(), s.config.Project.Source
 	mux.HandleFunc("GET /{$}", s.index)
-	h := s.Profiles
-	if h == nil {
+	if s.Profiles == nil && s.Registry == nil {
 		return s.Site.Handler(mux), nil
 	}
-	g := &gate.Gate{
-		Accounts: account.Accounts{Store: s.config.Store}, Realm: h.Domain, Proxies: s.config.Proxies,
-		Limiter: gate.NewLimiter(int(*h.Config.RateLimit)), Log: s.config.Log,
-	}
-	var err error
-	if g.Issuer, err = s.issuer(); err != nil {
+	issuer, err := s.issuer()
+	if err != nil {
 		return nil, err
 	}
-	api := rest.New(h.Base, g)
-	api.AddAccounts(g)
-	api.AddProfiles(g, h)
+	newGate := func(rate *config.Count) *gate.Gate {
+		return &gate.Gate{
+			Accounts: account.Accounts{Store: s.config.Store}, Issuer: issuer, Realm: source.Domain, Proxies: s.config.Proxies,
+			Limiter: gate.NewLimiter(int(*rate)), Log: s.config.Log,
+		}
+	}
+	api := rest.New(s.Site.Base, s.config.Log)
 	mux.Handle("/api/", api)
-	s.addDocuments(mux, g)
-	mux.Handle("GET /a/{id}", web.Profile(g, h))
-	mux.Handle("GET /a/{id}/{$}", web.Profile(g, h))
-	mux.Handle("POST /a/{id}/a2a", agent.Handler(g, h))
-	g.Announce(mux, h.Base, "", rest.Prefix)
-	if !*h.Config.ServeMCP {
+	endpoint := mcphost.Config{Profiles: s.Profiles, Registry: s.Registry, Domain: source.Domain, Base: s.Site.Base, Origin: s.Site.Base}
+	paths := mcphost.Paths[:2]
+	if s.Registry != nil {
+		endpoint.Gate = newGate(source.Registry.RateLimit)
+		api.AddRegistry(endpoint.Gate, s.Registry)
+		api.AddSources(endpoint.Gate, crawl.Sources{Store: s.config.Store})
+	}
+	if h := s.Profiles; h != nil {
+		if s.Registry != nil {
+			endpoint.SearchLimiter = endpoint.Gate.Limiter
+		}
+		g := newGate(h.Config.RateLimit)
+		endpoint.Gate, endpoint.Origin, paths = g, strings.TrimSuffix(h.MCP, "/mcp"), mcphost.Paths
+		api.AddProfiles(g, h)
+		s.addDocuments(mux, g)
+		mux.Handle("GET /a/{id}", web.Profile(g, h))
+		mux.Handle("GET /a/{id}/{$}", web.Profile(g, h))
+		mux.Handle("POST /a/{id}/a2a", agent.Handler(g, h))
+	}
+	api.AddAccounts(endpoint.Gate)
+	endpoint.Gate.Announce(mux, s.Site.Base, "", rest.Prefix)
+	if s.Profiles != nil && !*s.Profiles.Config.ServeMCP {
 		return s.Site.Handler(mux), nil
 	}
-	endpoint := mcphost.New(ctx, g, h)
-	for _, path := range mcphost.Paths {
-		mux.Handle(path, endpoint)
+	handler := mcphost.New(ctx, endpoint)
+	for _, path := range paths {
+		mux.Handle(path, handler)
 	}
-	g.Announce(mux, strings.TrimSuffix(h.MCP, "/mcp"), mcphost.Paths...)
-	return s.onlyMCPOnItsHost(s.Site.Handler(mux)), nil
+	endpoint.Gate.Announce(mux, endpoint.Origin, paths...)
+	return s.onlyMCPOnItsHost(endpoint.Origin, s.Site.Handler(mux)), nil
 }
 
 // onlyMCPOnItsHost keeps the site's catalogs and keys off the second host, in whose name they are not signed.
-func (s *Server) onlyMCPOnItsHost(next http.Handler) http.Handler {
-	second := hostname.OfURL(s.Profiles.MCP)
-	if second == hostname.OfURL(s.Profiles.Base) {
+func (s *Server) onlyMCPOnItsHost(origin string, next http.Handler) http.Handler {
+	second := hostname.OfURL(origin)
+	if second == hostname.OfURL(s.Site.Base) {
 		return next
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -71,20 +88,20 @@ func (s *Server) onlyMCPOnItsHost(next http.Handler) http.Handler {
 // issuer returns nil if there is none.
 func (s *Server) issuer() (_ *account.Issuer, err error) {
 	h := s.Profiles
-	oidc := h.Config.OIDC
-	if oidc == nil {
+	if h == nil || h.Config.OIDC == nil {
 		return nil, nil
 	}
+	oidc := h.Config.OIDC
 	issuer := &account.Issuer{URL: oidc.Issuer, Scope: oidc.Scope, Audiences: []string{oidc.Audience, h.Base, h.Base + "/", h.Base + rest.Prefix}}
 	if *h.Config.ServeMCP {
 		issuer.MCP = h.MCP
 	}
-	config := s.config.Fetch
+	reach := crawl.Reach(s.config.Find)
 	// Only a source for a domain that ends in .localhost can name such an issuer.
 	if u, err := url.Parse(oidc.Issuer); err == nil && hostname.IsLoopback(hostname.Of(u)) {
-		config.Preview, config.PreviewDomain = &url.URL{Scheme: u.Scheme, Host: u.Host}, "issuer.localhost"
+		reach.Preview, reach.PreviewDomain = &url.URL{Scheme: u.Scheme, Host: u.Host}, "issuer.localhost"
 	}
-	issuer.Client, err = fetch.New(config)
+	issuer.Client, err = fetch.New(reach)
 	return issuer, err
 }
 

@@ -9,14 +9,18 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
-	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/crawl"
+	"github.com/placard/placard/internal/embedding"
 	"github.com/placard/placard/internal/gate"
 	"github.com/placard/placard/internal/livesite"
 	"github.com/placard/placard/internal/profile"
+	"github.com/placard/placard/internal/registry"
 	"github.com/placard/placard/internal/site"
 	"github.com/placard/placard/internal/store"
 )
@@ -27,8 +31,11 @@ type Config struct {
 	Listener net.Listener
 	Store    *store.Store
 	// Data is the folder in which a lone node that has no key keeps the one it makes.
-	Data    string
-	Fetch   fetch.Config
+	Data string
+	// Find says how to reach other sites.
+	Find discover.Options
+	// Model is nil to rank by words alone.
+	Model   *embedding.Model
 	Proxies gate.Proxies
 	Log     *slog.Logger
 	// Now is the clock that documents are signed by. Nil means [time.Now].
@@ -40,17 +47,24 @@ type Server struct {
 	// URL reaches the listener from this machine.
 	URL  string
 	Site *livesite.Site
-	// Profiles is nil if the source has none.
+	// Profiles and Registry are nil unless the source turns them on.
 	Profiles *profile.Host
+	Registry *registry.Registry
 	Warnings []string
 
 	config Config
 	// resigned counts the profiles and pages of a re-signing that is under way.
 	resigned int
+	crawler  *crawl.Crawler
+	// listed is the draft whose entries are in the registry.
+	listed *site.Draft
 }
 
 // New signs what needs it.
 func New(ctx context.Context, config Config) (_ *Server, err error) {
+	if config.Now == nil {
+		config.Now = time.Now
+	}
 	s := &Server{URL: localURL(config.Listener.Addr()), config: config}
 	project := *config.Project
 	if err := s.findKey(&project); err != nil {
@@ -60,13 +74,18 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 	if strings.HasSuffix(project.Source.Domain, ".localhost") {
 		live.Base = s.URL
 	}
-	if live.Now == nil {
-		live.Now = time.Now
-	}
 	var platform *profile.Platform
 	if project.Source.Profiles != nil {
 		platform = profile.NewPlatform(project.Source, live.Base)
-		live.More = platform.SiteEntries
+	}
+	live.More = func(ctx context.Context, r store.Reader) (files []site.File, items []*site.Item, err error) {
+		if platform != nil {
+			files, items, err = platform.SiteEntries(ctx, r)
+		}
+		if project.Source.Registry != nil {
+			items = slices.Insert(items, 0, registryEntry(project.Source, live.Base))
+		}
+		return files, items, err
 	}
 	if s.Site, err = livesite.Open(ctx, live); err != nil {
 		return nil, err
@@ -76,6 +95,9 @@ func New(ctx context.Context, config Config) (_ *Server, err error) {
 		s.Profiles = profile.NewHost(platform, s.Site)
 		// A small platform is wholly signed again before its first answer. A large one catches up as it serves.
 		err = s.resign(ctx, 3*time.Second)
+	}
+	if err == nil && project.Source.Registry != nil {
+		err = s.openRegistry(ctx)
 	}
 	return s, err
 }
@@ -98,6 +120,9 @@ func (s *Server) Serve(ctx context.Context) error {
 		return err
 	}
 	chores.Go(func() { s.repeat(ctx, "keeping the signatures current", time.Second, s.keepSigned) })
+	if s.Registry != nil {
+		s.runRegistry(ctx, &chores)
+	}
 	server := &http.Server{
 		Handler: handler, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,

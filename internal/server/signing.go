@@ -34,7 +34,7 @@ func (s *Server) findKey(project *site.Project) error {
 }
 
 func (s *Server) keepSigned(ctx context.Context) error {
-	return cmp.Or(s.Site.Follow(ctx), s.Site.Renew(ctx), s.resign(ctx, time.Second))
+	return cmp.Or(s.Site.Follow(ctx), s.Site.Renew(ctx), s.listSite(ctx), s.resign(ctx, 5*time.Second))
 }
 
 // resign works on the profiles that are due, for about the time given.

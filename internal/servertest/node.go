@@ -52,7 +52,7 @@ func TryStart(t testing.TB, source, database string, changes ...func(*server.Con
 		Log: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	}
 	t.Cleanup(func() { _, _ = config.Listener.Close(), config.Store.Close() })
-	config.Project.Key, config.Fetch.Map = SigningKey, map[string]string{"*": t.TempDir()}
+	config.Project.Key, config.Find.Map = SigningKey, map[string]string{"*": t.TempDir()}
 	for _, change := range changes {
 		change(&config)
 	}

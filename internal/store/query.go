@@ -17,7 +17,7 @@ type Reader struct {
 }
 
 // A Tx is a transaction that may write. To rule out deadlock, it locks rows in
-// this order: account, profile, counter, page, site.
+// this order: account, profile, counter, page, site, source, feed, lane.
 type Tx struct{ Reader }
 
 func failed(err error) error {
@@ -156,4 +156,9 @@ func (s seconds) Scan(column any) error {
 	return nil
 }
 
-func nullTime(t time.Time) sql.NullInt64 { return sql.NullInt64{Int64: t.Unix(), Valid: !t.IsZero()} }
+func nullTime(t time.Time) sql.NullInt64 {
+	if t.IsZero() {
+		return sql.NullInt64{}
+	}
+	return sql.NullInt64{Int64: t.Unix(), Valid: true}
+}

@@ -20,6 +20,9 @@ import (
 // Removable marks a type for which null stands for the zero value, as in JSON Merge Patch.
 type Removable interface{ RemovedByNull() }
 
+// Lenient marks a request in which null stands for a member that was left out.
+type Lenient interface{ NullIsAbsent() }
+
 var options = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(
 	json.UnmarshalFromFunc(func(dec *jsontext.Decoder, into any) error {
 		if dec.PeekKind() != 'n' {
@@ -42,7 +45,11 @@ func Decode(body []byte, into any) error {
 	if !value.IsObject() {
 		return fault.Invalid("body", "must be a JSON object")
 	}
-	err = json.Unmarshal(value, into, options)
+	if _, isLenient := into.(Lenient); isLenient {
+		err = json.Unmarshal(value, into, json.RejectUnknownMembers(true))
+	} else {
+		err = json.Unmarshal(value, into, options)
+	}
 	if ours, ok := errors.AsType[*fault.Error](err); ok {
 		return ours
 	}

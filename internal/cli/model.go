@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+
+	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/crawl"
+	"github.com/placard/placard/internal/embedding"
+	"github.com/placard/placard/internal/fetch"
+)
+
+// A modelFlag is a folder, "none", or empty for the default model.
+type modelFlag string
+
+func (m *modelFlag) addTo(cmd *cobra.Command) {
+	cmd.Flags().StringVar((*string)(m), "model", os.Getenv("PLACARD_MODEL"),
+		"rank by meaning with the model in this `DIR`, or none to rank by words (PLACARD_MODEL; default "+embedding.Default.Name+", fetched once)")
+}
+
+// loadModel returns nil to rank by words. Only a folder that was named is an error to lack.
+func (a *app) loadModel(ctx context.Context, named modelFlag, options discover.Options) (*embedding.Model, error) {
+	switch named {
+	case "none":
+		a.log.line("Ranking by words alone.")
+		return nil, nil
+	case "":
+	default:
+		model, err := embedding.Load(string(named))
+		if err != nil {
+			err = fmt.Errorf("--model: %w", err)
+		}
+		return model, err
+	}
+	client, err := fetch.New(crawl.Reach(options))
+	if err != nil {
+		return nil, err
+	}
+	defer client.Close()
+	model, err := embedding.Default.Fetch(ctx, client, func(name string, size int64) io.Writer {
+		a.log.line("Downloading %s of %s, once.", name, embedding.Default.Name)
+		return a.log.bar(cmp.Or(size, -1), name, progressbar.OptionShowBytes(true))
+	})
+	if err != nil {
+		a.warn(fmt.Sprintf("ranking by words alone, since there is no model: %v; name a folder with --model DIR, or choose words with --model none", err))
+	}
+	return model, nil
+}
+
+// fitCollector keeps a large index from doubling the memory that the process takes.
+// The collector leaves room for a quarter of the live heap, plus 64 MiB.
+func fitCollector(ctx context.Context) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	defer debug.SetGCPercent(100)
+	for live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
+		metrics.Read(live)
+		debug.SetGCPercent(25 + int(min(400, 100*(64<<20)/(live[0].Value.Uint64()+1)))) //nolint:gosec // it is small
+	}
+}

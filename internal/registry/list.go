@@ -1,0 +1,105 @@
+package registry
+
+import (
+	"context"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/placard/placard/internal/account"
+	"github.com/placard/placard/internal/ard"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/fault"
+	"github.com/placard/placard/internal/index"
+	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/listing"
+	"github.com/placard/placard/internal/paging"
+)
+
+// List returns a page of every version of the entries that pass a filter.
+func (r *Registry) List(ctx context.Context, caller account.Caller, filter, orderBy string, page paging.Request) (*ard.ListResponse, error) {
+	view, err := r.View(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	most, err := sizeOf("pageSize", page.Size, 20, limit.PageSize)
+	if err != nil {
+		return nil, err
+	}
+	f, err := parseFilter(filter)
+	if err != nil {
+		return nil, err
+	}
+	order, err := parseOrder(orderBy)
+	if err != nil {
+		return nil, err
+	}
+	var after *index.Place
+	about := index.KeyOf(filter, orderBy)
+	if err := readToken(page.Token, about, &after); err != nil {
+		return nil, err
+	}
+	matches := view.Matches("", f)
+	records, response := order.First(matches, after, most+1), &ard.ListResponse{Total: len(matches)}
+	if len(records) > most {
+		records, response.PageToken = records[:most], tokenOf(about, order.PlaceOf(records[most-1]))
+	}
+	for _, record := range records {
+		response.Items = append(response.Items, r.show(view, record, -1))
+	}
+	return response, nil
+}
+
+// ARD publishes no grammar, so this is the one that its example follows.
+var clause = regexp.MustCompile(`^\s*([^\s=>'"]+)\s*(=|>)\s*(?:'((?:[^']|'')*)'|"([^"]*)"|([^\s'"]+))\s*((?i:AND)\s|$)`)
+
+func parseFilter(text string) (*index.Filter, error) {
+	f, count := &index.Filter{EveryVersion: true}, 0
+	for isMore := strings.TrimSpace(text) != ""; isMore; {
+		match := clause.FindStringSubmatch(text)
+		if match == nil {
+			return nil, fault.Invalid("filter", "cannot be read at %.40q; write one such as type = 'application/mcp-server-card+json' AND createdAfter > '2026-01-31'", text)
+		}
+		field, value := match[1], strings.ReplaceAll(match[3], "''", "'")+match[4]+match[5]
+		values := strings.Split(value, ",")
+		for i := range values {
+			values[i] = strings.TrimSpace(values[i])
+		}
+		if count += len(values); count > limit.FilterValues {
+			return nil, fault.Invalid("filter", "has more values than the limit of %d", limit.FilterValues)
+		}
+		var date config.Date
+		after := map[string]func(time.Time){"createdAfter": f.CreatedAfter, "updatedAfter": f.UpdatedAfter}[field]
+		switch text, isMore = text[len(match[0]):], match[6] != ""; {
+		case after != nil:
+			if err := date.UnmarshalText([]byte(value)); err != nil {
+				return nil, fault.Invalid("filter", "has no date for %s; %v", field, err)
+			}
+			after(date.Time)
+		case match[2] != "=":
+			return nil, fault.Invalid("filter", "can use > only with createdAfter and updatedAfter")
+		case field == "displayName":
+			f.Named(value)
+		default:
+			if field == "publisherId" {
+				field = "publisher"
+			}
+			if err := f.Require("filter", listing.Context{}.Path(field), values...); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return f, nil
+}
+
+func parseOrder(text string) (index.Order, error) {
+	words := append(strings.Fields(strings.ToLower(strings.ReplaceAll(text, "_", ""))), "", "")
+	at := slices.IndexFunc(index.Orders, func(field string) bool {
+		return strings.EqualFold(field, words[0]) || words[0] == "" || words[0] == "name" && field == "displayName"
+	})
+	if at < 0 || len(words) > 4 || !slices.Contains([]string{"", "asc", "desc"}, words[1]) {
+		return index.Order{}, fault.Invalid("orderBy", "takes one of %s, and then ASC or DESC", strings.Join(index.Orders, ", "))
+	}
+	return index.Order{Field: index.Orders[at], IsDescending: words[1] == "desc"}, nil
+}

@@ -1,0 +1,92 @@
+package server
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/crawl"
+	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/internal/index"
+	"github.com/placard/placard/internal/listing"
+	"github.com/placard/placard/internal/registry"
+	"github.com/placard/placard/internal/rest"
+	"github.com/placard/placard/internal/site"
+	"github.com/placard/placard/internal/store"
+)
+
+// registryEntry advertises the API in the site's catalogs.
+func registryEntry(source *config.Source, base string) *site.Item {
+	return site.Linked(config.Resource{
+		Identifier: "urn:air:" + source.Domain + ":" + config.RegistryName, Title: source.Name + " registry", Type: catalog.TypeRegistry, URL: base + rest.Prefix,
+		Description: "An ARD registry of MCP servers, A2A agents and skills.", Expires: source.Expires,
+		Queries: []string{"search an ARD registry", "discover MCP servers and A2A agents"},
+	}, nil)
+}
+
+// openRegistry reads the whole index, so that the first answer is a full one.
+func (s *Server) openRegistry(ctx context.Context) (err error) {
+	c, source := s.config, s.config.Project.Source
+	x := index.New(index.Config{Store: c.Store, Source: source, Model: c.Model, Now: c.Now, At: c.Find.At})
+	if s.Registry, err = registry.New(s.Site.Base+rest.Prefix, x, crawl.Reach(s.config.Find)); err != nil {
+		return err
+	}
+	if s.crawler, err = crawl.New(crawl.Config{Store: c.Store, Settings: source.Registry, Find: c.Find, IsBusy: s.Registry.IsBusy, Now: c.Now}); err != nil {
+		return err
+	}
+	if err := (crawl.Sources{Store: c.Store}).Configure(ctx, source.Registry.Sources); err != nil {
+		return err
+	}
+	if err := s.listSite(ctx); err != nil {
+		return err
+	}
+	return x.Follow(ctx, runtime.GOMAXPROCS(0))
+}
+
+// listSite judges the site's own entries as a reader would, from memory, if they have been signed anew.
+func (s *Server) listSite(ctx context.Context) error {
+	draft, domain := s.Site.Draft(), s.config.Project.Source.Domain
+	if s.Registry == nil || draft == s.listed {
+		return nil
+	}
+	// With every host mapped DNS is not asked, and the site answers for them all.
+	options := discover.Options{ReadCards: true, At: s.config.Now(), Map: map[string]string{"*": s.URL}}
+	target := domain
+	if s.Site.Base == s.URL {
+		target, options.AllowLocalTargets = s.URL, true
+	}
+	report, err := discover.Find(fetch.Through(ctx, s.Site), target, options)
+	if err != nil {
+		return err
+	}
+	// The links to pages of profiles come and go, and each profile lists itself.
+	report.Entries = slices.DeleteFunc(report.Entries, func(e discover.Entry) bool { return s.Registry.Index.IsProfiles(e.Identifier) })
+	feed := store.Feed{Name: listing.SiteFeed, Lane: store.Crawled, CheckedAt: s.config.Now()}
+	err = s.config.Store.Write(ctx, func(tx store.Tx) error { return listing.Replace(ctx, tx, feed, listing.SetOf(report.Entries, domain)) })
+	if err == nil {
+		s.listed = draft
+	}
+	return err
+}
+
+func (s *Server) runRegistry(ctx context.Context, chores *sync.WaitGroup) {
+	chores.Go(func() {
+		s.repeat(ctx, "following the database", 200*time.Millisecond, func(ctx context.Context) error { return s.Registry.Index.Follow(ctx, 1) })
+	})
+	chores.Go(func() {
+		s.repeat(ctx, "crawling", 200*time.Millisecond, func(ctx context.Context) error {
+			return s.crawler.Run(ctx, func(o crawl.Outcome) {
+				if o.Failures > 0 {
+					s.config.Log.Warn("a source was not read whole", "source", o.Name, "problem", o.Problem, "next", o.DueAt.UTC().Truncate(time.Second))
+				} else if o.Written+o.Removed > 0 {
+					s.config.Log.Info("a source has changed", "source", o.Name, "entries", o.Entries, "written", o.Written, "removed", o.Removed)
+				}
+			})
+		})
+	})
+}
