@@ -163,7 +163,7 @@ func TestCanonicalVectors(t *testing.T) {
 
 const (
 	closed, open = "ard-v0.9-ai-catalog.schema.json", "ard-entry.schema.json#/$defs/ArdManifest"
-	server, a2a3 = "mcp-server-card.schema.json#/$defs/ServerCard", "a2a-0.3.0.schema.json#/definitions/AgentCard"
+	mcpCard, a2a3 = "mcp-server-card.schema.json#/$defs/ServerCard", "a2a-0.3.0.schema.json#/definitions/AgentCard"
 )
 
 func validator(t *testing.T) func(schema string, document []byte) error {
@@ -190,7 +190,7 @@ func TestCheckAgreesWithTheOfficialSchemas(t *testing.T) {
 		case kind == "mutants" && err != nil && !value.Object().Get("entries").IsArray():
 			return // nothing says any more what it was meant to be
 		case err == nil && card.Kind == catalog.KindMCP, err != nil && strings.Contains(name, "server-card"):
-			file, schemas = "server-card.json", map[check.Reader]string{check.MCP: server}
+			file, schemas = "server-card.json", map[check.Reader]string{check.MCP: mcpCard}
 		case err == nil && value.Object().Get("supportedInterfaces") != nil:
 			return // A2A 1.0 has no JSON Schema
 		case err == nil:
@@ -247,7 +247,7 @@ func TestWhatIsBuiltPassesTheOfficialSchemas(t *testing.T) {
 		return validate(schema, document)
 	}
 	for _, invalid := range glob(t, shared(t, "corpus/vectors/server-card/invalid/*")) {
-		if check(server, must(os.ReadFile(invalid))) == nil {
+		if check(mcpCard, must(os.ReadFile(invalid))) == nil {
 			t.Errorf("the validator accepts %s", invalid)
 		}
 	}
@@ -273,7 +273,7 @@ func TestWhatIsBuiltPassesTheOfficialSchemas(t *testing.T) {
 			switch _ = json.Unmarshal(content, &card); {
 			case content == nil:
 			case e.Type == catalog.TypeServerCard:
-				walk(site, content, server)
+				walk(site, content, mcpCard)
 			case e.Type == catalog.TypeAgentCard && card["url"] != nil: // A2A 1.0 has no JSON Schema
 				walk(site, content, a2a3)
 			case e.Type == catalog.TypeCatalog && e.Data != nil:
@@ -287,7 +287,7 @@ func TestWhatIsBuiltPassesTheOfficialSchemas(t *testing.T) {
 		site := build(t, more)
 		walk(site, must(os.ReadFile(site+"/.well-known/ai-catalog.json")), schemas...)
 		walk(site, must(os.ReadFile(site+"/.well-known/ard.json")), open)
-		walk(site, must(os.ReadFile(site+"/ard/live/server-card.json")), server)
+		walk(site, must(os.ReadFile(site+"/ard/live/server-card.json")), mcpCard)
 	}
 	if used := slices.Sorted(maps.Keys(checked)); len(used) != 4 {
 		t.Errorf("only %q were used", used)
