@@ -19,6 +19,7 @@ import (
 	"testing/fstest"
 	"time"
 
+	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/keyring"
 	"github.com/placard/placard/internal/listing"
 	"github.com/placard/placard/internal/parallel"
@@ -165,6 +166,7 @@ func (r *rig) listings(site int) listing.Set {
 					"identity": "did:web:" + host, "identityType": "did", "subject": subject, "issuedAt": Issued,
 					"signature": encode(Bytes(J{"alg": "ES256", "kid": "did:web:" + host + "#key-" + noise(site, 8)})) + ".." + noise(t.Description, 86),
 				})),
+			Remote: &catalog.Remote{Transport: catalog.TransportHTTP, URL: fmt.Sprintf("https://%s/tool%d/mcp", host, n)},
 			Verification: listing.Verification{
 				Status: trust.Verified, Covers: []trust.Part{"identifier", "type", "version", "url", "artifact", "entry"}, Signer: host, ServedByPublisher: true, ListedBy: host,
 				Document: "https://" + host + "/.well-known/ard.json", Signatures: []listing.Signature{key, {Form: trust.FormC4, KeyURL: key.KeyURL, Thumbprint: key.Thumbprint}},

@@ -152,8 +152,15 @@ func (a Accounts) Identify(ctx context.Context, token string, issuer *Issuer) (C
 	if err != nil {
 		return Caller{}, err
 	}
-	if key == nil || !key.RevokedAt.IsZero() {
+	if callerOf(key).IsNobody() {
 		return Caller{}, ErrRefused
 	}
-	return Caller{Account: key.Account, Key: key.ID, Profile: key.Profile, Operator: key.Operator}, nil
+	return callerOf(key), nil
+}
+
+func callerOf(key *store.Key) Caller {
+	if key == nil || !key.RevokedAt.IsZero() {
+		return Caller{}
+	}
+	return Caller{Account: key.Account, Key: key.ID, Profile: key.Profile, Operator: key.Operator}
 }

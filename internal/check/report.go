@@ -27,6 +27,11 @@ const (
 // Readers are all of them, in the order that they are shown.
 var Readers = []Reader{OlderARD, ARD, AICatalog, MCP, A2A, Browser}
 
+// Title names a reader for people. It is empty for an unknown one.
+func (r Reader) Title() string {
+	return map[Reader]string{OlderARD: "ARD v0.9", ARD: "current ARD", AICatalog: "AI Catalog 0.9", MCP: "MCP Server Card clients", A2A: "A2A SDKs", Browser: "browsers"}[r]
+}
+
 var catalogReaders = Readers[:3:3]
 
 // The verdicts.

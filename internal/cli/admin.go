@@ -21,8 +21,8 @@ type admin struct {
 
 func (a *app) admin() *cobra.Command {
 	m := &admin{app: a}
-	cmd := group("admin", "Manage a server's accounts, keys and sources, in its database",
-		m.accounts(), m.keys(), m.sources(), m.crawl(), m.audit(), m.forgetSigningKeys())
+	cmd := group("admin", "Manage a server's accounts, keys, sources and backups",
+		m.accounts(), m.keys(), m.sources(), m.crawl(), m.backup(), m.restore(), m.audit(), m.forgetSigningKeys())
 	m.addTo(cmd)
 	cmd.PersistentFlags().BoolVar(&m.asJSON, "json", false, "print the result as JSON")
 	return cmd

@@ -23,11 +23,6 @@ type checking struct {
 	live    bool
 }
 
-var readerNames = map[check.Reader]string{
-	check.OlderARD: "ARD v0.9", check.ARD: "current ARD", check.AICatalog: "AI Catalog 0.9",
-	check.MCP: "MCP Server Card clients", check.A2A: "A2A SDKs", check.Browser: "browsers",
-}
-
 func (a *app) check() *cobra.Command {
 	var c checking
 	cmd := &cobra.Command{
@@ -58,7 +53,7 @@ func (a *app) runCheck(cmd *cobra.Command, c *checking, target string) (err erro
 	options.Find.Entry = c.entry
 	for _, name := range c.readers {
 		reader := check.Reader(strings.ToLower(strings.TrimSpace(name)))
-		if options.Readers = append(options.Readers, reader); readerNames[reader] == "" {
+		if options.Readers = append(options.Readers, reader); reader.Title() == "" {
 			return fmt.Errorf("--reader takes %s, not %q", joinReaders(check.Readers), name)
 		}
 	}
@@ -137,7 +132,7 @@ func (a *app) printCheck(report *check.Report, options discover.Options, annotat
 		if !v.Decides {
 			c, notes = dim, append(notes, "not chosen")
 		}
-		a.out.labelled(c, v.Verdict, "  %-10s  %-23s  %s", v.Reader, readerNames[v.Reader], strings.Join(notes, ", "))
+		a.out.labelled(c, v.Verdict, "  %-10s  %-23s  %s", v.Reader, v.Reader.Title(), strings.Join(notes, ", "))
 	}
 }
 

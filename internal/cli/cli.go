@@ -12,6 +12,8 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/placard/placard/internal/version"
 )
 
 // The exit statuses.
@@ -54,9 +56,11 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "placard",
 		Short:         "Publish, discover, verify and connect to services for AI agents",
+		Version:       version.String(),
 		SilenceErrors: true, SilenceUsage: true,
 	}
-	root.AddCommand(a.discover(), a.verify(), a.search(), a.connect(), a.install(), a.mcp(), a.init(), a.build(), a.check(), a.key(), a.serve(), a.admin())
+	root.AddCommand(a.discover(), a.verify(), a.search(), a.connect(), a.install(), a.mcp(), a.init(), a.build(), a.check(), a.key(), a.serve(), a.admin(), a.version())
+	completeChoices(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})

@@ -120,7 +120,7 @@ func serving(t *testing.T, source string) (url string, stop func()) {
 	}()
 	var said string
 	for lines := bufio.NewScanner(reader); url == "" && lines.Scan(); said += lines.Text() {
-		_, url, _ = strings.Cut(lines.Text(), "Try: placard verify ")
+		url = regexp.MustCompile(`http://[\d.:]+$`).FindString(lines.Text())
 	}
 	if url == "" {
 		t.Fatal(said)

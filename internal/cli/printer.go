@@ -3,8 +3,10 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"runtime"
 	"slices"
@@ -30,6 +32,8 @@ type printer struct {
 	raw                   io.Writer
 	// follows is flushed before each line, which is then not buffered.
 	follows *printer
+	// divert, if set, takes each line as a record.
+	divert *slog.Logger
 	// redact, if set, hides credentials.
 	redact func(string) string
 }
@@ -63,6 +67,11 @@ func (p *printer) line(format string, args ...any) { p.labelled("", "", format, 
 
 // labelled prints one line that starts with a word in colour.
 func (p *printer) labelled(c colour, label, format string, args ...any) {
+	if p.divert != nil {
+		level := map[colour]slog.Level{yellow: slog.LevelWarn, red: slog.LevelError}[c]
+		p.divert.Log(context.Background(), level, label+fmt.Sprintf(format, args...))
+		return
+	}
 	if p.follows != nil {
 		_ = p.follows.Flush() // its error is kept for the last flush
 		defer func() { _ = p.Flush() }()

@@ -46,8 +46,14 @@ func (m *admin) sources() *cobra.Command {
 	}, &cobra.Command{
 		Use: "list", Short: "List the sources, with their last crawls", Args: cobra.NoArgs,
 		RunE: m.with(false, func(ctx context.Context, db *store.Store, _ []string) error {
-			sources, err := crawl.Sources{Store: db}.List(ctx, account.CommandLine, "", math.MaxInt32)
+			sources, err := crawl.Sources{Store: db}.List(ctx, account.CommandLine, "", math.MaxInt32, false)
 			return printList(m, sources, err, m.printSource)
+		}),
+	}, &cobra.Command{
+		Use: "requests", Short: "List the domains that visitors have asked for; add or remove each", Args: cobra.NoArgs,
+		RunE: m.with(false, func(ctx context.Context, db *store.Store, _ []string) error {
+			requests, err := crawl.Sources{Store: db}.Requests(ctx, account.CommandLine)
+			return printList(m, requests, err, func(r *store.Request) { m.out.line("%s  %s", r.AskedAt.Format(time.RFC3339), r.Name) })
 		}),
 	}, &cobra.Command{
 		Use: "remove SOURCE", Short: "Remove a source and its entries", Args: one("example.com"),

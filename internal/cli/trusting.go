@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
+	"github.com/placard/placard/internal/shell"
 	"github.com/placard/placard/trust"
 )
 
@@ -114,7 +114,7 @@ func allowing(cmd *cobra.Command, target string, refusal *connect.Refusal) strin
 	if refusal.Require == "" && !refusal.Changed {
 		return ""
 	}
-	words := []string{cmd.CommandPath(), shellWord(target), "--entry", shellWord(refusal.Entry.Identifier)}
+	words := []string{cmd.CommandPath(), shell.Word(target), "--entry", shell.Word(refusal.Entry.Identifier)}
 	cmd.Flags().Visit(func(f *pflag.Flag) {
 		values := []string{f.Value.String()}
 		if list, ok := f.Value.(pflag.SliceValue); ok {
@@ -128,7 +128,7 @@ func allowing(cmd *cobra.Command, target string, refusal *connect.Refusal) strin
 			case f.Value.Type() == "bool":
 				words = append(words, strings.TrimSuffix("--"+f.Name+"="+value, "=true"))
 			default:
-				words = append(words, "--"+f.Name, shellWord(value))
+				words = append(words, "--"+f.Name, shell.Word(value))
 			}
 		}
 	})
@@ -152,14 +152,4 @@ func mayBeASecret(flag, value string) bool {
 		return os.Getenv(name) == ""
 	}
 	return false
-}
-
-var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
-
-// shellWord quotes for a POSIX shell.
-func shellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -24,6 +24,24 @@ type Profiles struct {
 	OIDC           *OIDC    `json:"oidc" like:"oauth,issuer,auth"`
 	RateLimit      *Count   `json:"rateLimit"`
 	PerAccount     *Count   `json:"perAccount" like:"maxProfiles"`
+	Seed           []*Seed  `json:"seed" like:"examples,initial,profiles"`
+}
+
+// A Seed is a public profile that a server creates if its account is not there. Package profile checks it.
+type Seed struct {
+	yamlfile.Place `json:"-"`
+	Account        string            `json:"account" like:"owner"`
+	DisplayName    string            `json:"displayName" like:"name,title"`
+	Description    string            `json:"description"`
+	Skills         []SeedSkill       `json:"skills"`
+	Documents      map[string]string `json:"documents"`
+}
+
+// A SeedSkill is one of its skills.
+type SeedSkill struct {
+	Name        string   `json:"name" short:""`
+	Description string   `json:"description"`
+	Examples    []string `json:"examples" like:"queries"`
 }
 
 // OIDC names the issuer whose access tokens are accepted.
@@ -73,6 +91,9 @@ func (c *checker) profiles(p *Profiles) {
 		c.fail(p.Place, "version", "write one version, such as 1.2.0")
 	}
 	c.profilesEndpoint(p)
+	for _, seed := range p.Seed {
+		c.need(seed.Place, "account", seed.Account, "studio")
+	}
 	if o := p.OIDC; o != nil {
 		// An issuer is compared as it is written, so it is not put in another form.
 		if u, err := c.source.CheckURL(o.Issuer); err != nil || u.Host == "" || u.RawQuery != "" || u.Fragment != "" {

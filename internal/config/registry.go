@@ -24,6 +24,8 @@ type Registry struct {
 	Access         string    `json:"access" like:"auth,private,public"`
 	Every          Period    `json:"every" like:"interval,crawlEvery,refresh"`
 	KeepStale      Period    `json:"keepStale" like:"staleAfter,expires,ttl"`
+	Model          string    `json:"model" like:"embedding"`
+	TakeRequests   bool      `json:"takeRequests" like:"submissions,submit,allowSubmissions,requests"`
 }
 
 // A Target is a site or a registry, and the variable that holds its token if it needs one.

@@ -290,6 +290,7 @@ func TestReplicasShareTheWorkAndSpareEachHost(t *testing.T) {
 		})
 		Must(crawl.Sources{Store: w.store}.Add(t.Context(), account.CommandLine, "", append(names, "site0.example/1/ard.json", "site0.example/2/ard.json")...))
 		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
 		var replicas sync.WaitGroup
 		var done atomic.Int32
 		for range 3 {

@@ -63,6 +63,9 @@ func (s Sources) Add(ctx context.Context, caller account.Caller, tokenEnv string
 			if err := tx.PutSource(ctx, source); err != nil {
 				return err
 			}
+			if _, err := tx.DeleteRequest(ctx, name); err != nil {
+				return err
+			}
 			if err := caller.Audit(ctx, tx, store.Record{Action: "source.add", Detail: name}); err != nil {
 				return err
 			}
@@ -90,20 +93,26 @@ func find(ctx context.Context, r store.Reader, caller account.Caller, typed stri
 }
 
 // List returns the sources whose names follow after.
-func (s Sources) List(ctx context.Context, caller account.Caller, after string, most int) ([]*store.Source, error) {
+func (s Sources) List(ctx context.Context, caller account.Caller, after string, most int, onlyTroubled bool) ([]*store.Source, error) {
 	if err := caller.MustOperate(); err != nil {
 		return nil, err
 	}
-	return s.Store.Sources(ctx, after, most)
+	return s.Store.Sources(ctx, after, most, onlyTroubled)
 }
 
-// Remove removes a source and its entries.
+// Remove removes a source and its entries, or turns down a request for one.
 func (s Sources) Remove(ctx context.Context, caller account.Caller, typed string) error {
 	return s.Store.Write(ctx, func(tx store.Tx) error {
 		if err := tx.LockSources(ctx); err != nil {
 			return err
 		}
 		source, err := find(ctx, tx.Reader, caller, typed)
+		if fault.Has(err, http.StatusNotFound) {
+			name, _ := nameOf(typed) // find has read it
+			if wasAsked, failure := tx.DeleteRequest(ctx, name); wasAsked || failure != nil {
+				return failure
+			}
+		}
 		if err != nil {
 			return err
 		}

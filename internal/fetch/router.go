@@ -157,8 +157,7 @@ func (c *Client) Folder(u *url.URL) string {
 	return ""
 }
 
-// RoundTrip makes one request, and follows no redirect.
-func (r *router) RoundTrip(request *http.Request) (*http.Response, error) {
+func (r *router) route(request *http.Request) (*http.Response, error) {
 	u, host := request.URL, hostname.Of(request.URL)
 	if err := checkURL(u); err != nil {
 		return nil, err

@@ -15,8 +15,10 @@ import (
 
 // A Limiter holds each client to a rate, on this replica. Nil is no limit.
 type Limiter struct {
-	perSecond int
-	buckets   *lru.Cache[string, *rate.Limiter]
+	rate    rate.Limit
+	burst   int
+	refusal error
+	buckets *lru.Cache[string, *rate.Limiter]
 }
 
 // NewLimiter returns nil for a rate of 0.
@@ -24,8 +26,17 @@ func NewLimiter(perSecond int) *Limiter {
 	if perSecond == 0 {
 		return nil
 	}
+	return newLimiter(rate.Limit(perSecond), perSecond*limit.Burst, "the limit is %d requests a second; slow down", perSecond)
+}
+
+// NewSlowLimiter is for work that costs others too.
+func NewSlowLimiter(perMinute int) *Limiter {
+	return newLimiter(rate.Limit(perMinute)/60, perMinute, "the limit is %d a minute; wait a little", perMinute)
+}
+
+func newLimiter(r rate.Limit, burst int, refusal string, count int) *Limiter {
 	buckets, _ := lru.New[string, *rate.Limiter](50_000) // the size is positive
-	return &Limiter{perSecond, buckets}
+	return &Limiter{r, burst, fault.New(http.StatusTooManyRequests, refusal, count), buckets}
 }
 
 // Take counts a request, and refuses one too many.
@@ -35,13 +46,13 @@ func (l *Limiter) Take(client string) error {
 	}
 	bucket, ok := l.buckets.Get(client)
 	if !ok {
-		bucket = rate.NewLimiter(rate.Limit(l.perSecond), l.perSecond*limit.Burst)
+		bucket = rate.NewLimiter(l.rate, l.burst)
 		if earlier, isThere, _ := l.buckets.PeekOrAdd(client, bucket); isThere {
 			bucket = earlier
 		}
 	}
 	if !bucket.Allow() {
-		return fault.New(http.StatusTooManyRequests, "the limit is %d requests a second; slow down", l.perSecond)
+		return l.refusal
 	}
 	return nil
 }

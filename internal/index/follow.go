@@ -19,7 +19,7 @@ import (
 type lane struct {
 	name store.Lane
 	// known is a number up to which every change has been applied.
-	known atomic.Int64
+	known, restores atomic.Int64
 
 	mu    sync.Mutex
 	feeds map[string]*feed
@@ -42,17 +42,21 @@ func (x *Index) followProfiles(ctx context.Context) error {
 }
 
 func (x *Index) follow(ctx context.Context, l *lane, cores int) error {
-	last, err := x.Store.LastSeq(ctx, l.name)
-	if err != nil || last <= l.known.Load() {
+	last, err := x.Store.Position(ctx, l.name)
+	if err != nil || last.Restores == l.restores.Load() && last.Seq <= l.known.Load() {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if last.Restores != l.restores.Load() {
+		x.forget(l)
+		l.restores.Store(last.Restores)
+	}
 	// The next batch is read while the last one is applied.
 	var applying sync.WaitGroup
 	var failure error
 	defer applying.Wait()
-	for after := l.read; last > l.known.Load(); {
+	for after := l.read; last.Seq > l.known.Load(); {
 		b, err := x.read(ctx, l, after)
 		if applying.Wait(); cmp.Or(err, failure) != nil {
 			return cmp.Or(err, failure)
@@ -63,6 +67,18 @@ func (x *Index) follow(ctx context.Context, l *lane, cores int) error {
 		applying.Go(func() { failure = x.take(l, b, cores) })
 	}
 	return nil
+}
+
+func (x *Index) forget(l *lane) {
+	l.known.Store(0)
+	for _, f := range l.feeds {
+		for _, r := range f.records {
+			e := edit{removed: r}
+			e.prepare(x, nil, nil, nil)
+			x.apply([]edit{e})
+		}
+	}
+	l.feeds, l.read = map[string]*feed{}, 0
 }
 
 // A batch is some feeds, with the listings of those that have been revised.

@@ -91,7 +91,7 @@ var dictionary = s2.MakeDict([]byte(`{"entry":{"identifier":"urn:air:","displayN
 	`"verification":{"status":"unsigned","covers":[],"signer":"","servedByPublisher":true,"code":"unsigned","reason":"the publisher signed nothing about it",`+
 	`"verification":{"status":"verified","covers":["identifier","type","version","url","artifact","entry"],"signer":"","servedByPublisher":true,"listedBy":"",`+
 	`"document":"https://.com/.well-known/ai-catalog.json/.well-known/ard.json","signatures":[{"form":"S3","keyUrl":"https://.com/.well-known/did.json","thumbprint":""},`+
-	`{"form":"C4","keyUrl":"https://.com/.well-known/jwks.json","thumbprint":""}]},"createdAt":"20:00Z","changedAt":"20:00Z"}`), nil)
+	`{"form":"C4","keyUrl":"https://.com/.well-known/jwks.json","thumbprint":""}]},"remote":{"Transport":"streamable-http","URL":"https://"},"createdAt":"20:00Z","changedAt":"20:00Z"}`), nil)
 
 func newRecord(f *feed, l *listing.Listing, body []byte) *Record {
 	entry, v := l.Members(), l.Verification

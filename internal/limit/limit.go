@@ -39,23 +39,29 @@ const (
 
 // What a server takes from its callers. Texts are in characters.
 const (
-	Request     = 1 << 20
-	Document    = 256 << 10 // bytes
-	Documents   = 100       // of one profile
-	ToolServers = 50
-	Skills      = 32
-	Tags        = 16 // of one skill; examples too
-	Name        = 100
-	Description = 1_000
-	URL         = 500
-	Profiles    = 10_000 // of one account, by default
-	APIKeys     = 100    // of one account, and of each of its profiles
-	OnPage      = 500    // profiles in one catalog
-	PageSize    = 100    // items in one answer
-	Rate        = 100    // requests a second from one client, by default
-	Burst       = 10     // seconds' worth of them at once
-	Streams     = 2_000  // legacy SSE connections
-	StreamsEach = 50     // of them from one client
+	Request       = 1 << 20
+	Document      = 256 << 10 // bytes
+	Documents     = 100       // of one profile
+	ToolServers   = 50
+	Skills        = 32
+	Tags          = 16 // of one skill; examples too
+	Name          = 100
+	Description   = 1_000
+	URL           = 500
+	Profiles      = 10_000 // of one account, by default
+	APIKeys       = 100    // of one account, and of each of its profiles
+	OnPage        = 500    // profiles in one catalog
+	PageSize      = 100    // items in one answer
+	Rate          = 100    // requests a second from one client, by default
+	Burst         = 10     // seconds' worth of them at once
+	Streams       = 2_000  // legacy SSE connections
+	Sessions      = 20     // of one key
+	InFlight      = 512    // requests that are being answered, by default
+	Connections   = 10_000
+	Checks        = 6   // of sites, a minute, by one visitor or of one site
+	CheckRequests = 300 // that one visitor's check of a site may make
+	CheckBytes    = 8 << 20
+	StreamsEach   = 50 // of them from one client
 )
 
 // What a registry holds and answers.
@@ -69,7 +75,8 @@ const (
 	Buckets      = 1_000 // of one facet
 	Results      = 1_000 // of one search, over all its pages
 	Upstreams    = 16
-	SearchRate   = 50 // requests a second from one client, by default
+	Requests     = 1_000 // of visitors, to be listed
+	SearchRate   = 50    // requests a second from one client, by default
 )
 
 // Times.
@@ -81,6 +88,9 @@ const (
 	Transaction = 2 * time.Minute
 	ClockSkew   = 5 * time.Minute
 	Crawl       = 30 * time.Minute // of one source
+	Shutdown    = 20 * time.Second
+	Session     = 12 * time.Hour
+	Queue       = time.Second // that a search may wait for a processor
 	Upstream    = 2 * time.Second
 )
 

@@ -4,6 +4,7 @@ package listing
 
 import (
 	"cmp"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -26,6 +27,8 @@ type Listing struct {
 	Verification Verification `json:"verification"`
 	// Skills is what its card says of them, to be searched.
 	Skills []string `json:"skills,omitempty"`
+	// Remote is the first way to reach it that its card gives, if the card can be relied on for that.
+	Remote *catalog.Remote `json:"remote,omitzero"`
 	// CreatedAt and ChangedAt are when the registry first saw the entry, and this form of it.
 	CreatedAt time.Time `json:"createdAt"`
 	ChangedAt time.Time `json:"changedAt"`
@@ -99,6 +102,9 @@ func Of(e discover.Entry, source string) *Listing {
 		if entry.Get("representativeQueries").Texts() == nil {
 			l.Skills = skillsOf(card)
 		}
+		if e.ServedByPublisher || slices.Contains(e.Covers, trust.PartArtifact) {
+			l.Remote = remoteOf(card)
+		}
 	}
 	fill("displayName", ijson.String(nameIn(e.Identifier)))
 	l.Entry = jsontext.Value(entry.Value())
@@ -131,6 +137,15 @@ func nameIn(identifier string) string {
 		return parts[3]
 	}
 	return identifier
+}
+
+func remoteOf(card *catalog.Card) *catalog.Remote {
+	for _, remote := range card.Remotes() {
+		if strings.HasPrefix(remote.URL, "http") && len(fmt.Sprint(remote)) < 4<<10 {
+			return &remote
+		}
+	}
+	return nil
 }
 
 func skillsOf(card *catalog.Card) (said []string) {

@@ -69,7 +69,7 @@ func Decode(body []byte) (*Listing, error) {
 
 // Encode gives equal listings equal bytes.
 func (l *Listing) Encode() []byte {
-	body, _ := json.Marshal(l) // its texts are valid, and its times in range
+	body, _ := json.Marshal(l, json.OmitZeroStructFields(true)) // its texts are valid, and its times in range
 	return body
 }
 

@@ -18,6 +18,7 @@ type signatures = map[string]keyring.Signature
 
 // A draft is kept, so that a change to a profile never publishes what is now on the disk.
 type draft struct {
+	author *author
 	*site.Draft
 	signatures signatures
 	renew      time.Time
@@ -32,32 +33,32 @@ type edition struct {
 	renew      time.Time
 }
 
-// build makes a draft too, if d is nil.
+// build makes the draft too, if d has only its author.
 func (s *Site) build(ctx context.Context, r store.Reader, row *store.Site, d *draft) (*edition, error) {
 	keys, err := keyring.ParseState([]byte(row.Keys))
 	if err != nil {
 		return nil, err
 	}
-	known, err := s.known(ctx, r)
+	known, err := s.known(ctx, r, d.author)
 	if err != nil {
 		return nil, err
 	}
-	if d == nil {
-		signer := s.writer(known).Signer
-		made, err := s.Project.Draft(s.Base, signer)
+	if d.Draft == nil {
+		signer := s.writer(d.author, known).Signer
+		made, err := d.author.Draft(s.Base, signer)
 		if err != nil {
 			return nil, err
 		}
-		d = &draft{made, signer.Used, signer.Renew}
+		d = &draft{d.author, made, signer.Used, signer.Renew}
 	}
 	var files []site.File
 	var items []*site.Item
 	if s.More != nil {
-		if files, items, err = s.More(ctx, r); err != nil {
+		if files, items, err = s.More(ctx, r, d.author.Source); err != nil {
 			return nil, err
 		}
 	}
-	w := s.writer(known)
+	w := s.writer(d.author, known)
 	w.Signer.Renew = d.renew
 	roots, err := w.Roots(slices.Concat(d.Items, items))
 	if err != nil {
@@ -72,7 +73,7 @@ func (s *Site) build(ctx context.Context, r store.Reader, row *store.Site, d *dr
 }
 
 // known returns the signatures to reuse. The store's win, unless the state file has newer ones.
-func (s *Site) known(ctx context.Context, r store.Reader) (signatures, error) {
+func (s *Site) known(ctx context.Context, r store.Reader, a *author) (signatures, error) {
 	known := signatures{}
 	if e := s.current.Load(); e != nil {
 		maps.Copy(known, e.signatures)
@@ -83,7 +84,7 @@ func (s *Site) known(ctx context.Context, r store.Reader) (signatures, error) {
 		err = json.Unmarshal([]byte(text), &stored)
 	}
 	maps.Copy(known, stored)
-	for id, signature := range s.own.Signatures {
+	for id, signature := range a.own.Signatures {
 		if !signature.IssuedAt.Before(known[id].IssuedAt) {
 			known[id] = signature
 		}

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/fault"
 	"github.com/placard/placard/internal/keyring"
 	"github.com/placard/placard/internal/sign"
@@ -25,69 +26,81 @@ import (
 
 // Config is what a site needs.
 type Config struct {
-	Project *site.Project
 	// Base is the origin that URLs in documents start with.
 	Base  string
 	Store *store.Store
 	// More, if set, gives what the server adds to the source's own files and entries.
-	More func(ctx context.Context, r store.Reader) ([]site.File, []*site.Item, error)
+	More func(ctx context.Context, r store.Reader, source *config.Source) ([]site.File, []*site.Item, error)
 	Now  func() time.Time
 }
 
 // A Site is ready to serve.
 type Site struct {
 	Config
-	own         *keyring.State
-	secret      *keyring.Secret
-	fingerprint string
-
 	building sync.Mutex
 	current  atomic.Pointer[edition]
 }
 
-// Open signs what the store has no signature for. It refuses a key that the store does not list.
-func Open(ctx context.Context, config Config) (_ *Site, err error) {
-	s, source := &Site{Config: config}, config.Project.Source
-	if s.own, s.secret, err = keyring.Load(config.Project.State, config.Project.Key, s.Now()); err != nil {
-		return nil, err
+// An author is a source, and the keys that sign it.
+type author struct {
+	*site.Project
+	own         *keyring.State
+	secret      *keyring.Secret
+	fingerprint string
+}
+
+func (s *Site) author() *author { return s.current.Load().draft.author }
+
+// Source returns the one that is being served.
+func (s *Site) Source() *config.Source { return s.author().Source }
+
+// Load starts to serve a project, and signs what the store has no signature for.
+// It refuses a key that the store does not list. If it fails, nothing has changed.
+func (s *Site) Load(ctx context.Context, project *site.Project) (err error) {
+	a, source := &author{Project: project}, project.Source
+	if a.own, a.secret, err = keyring.Load(project.State, project.Key, s.Now()); err != nil {
+		return err
 	}
-	if s.own == nil || (source.Profiles != nil || source.Registry != nil) && s.secret.Private(s.own.Key(keyring.Active)) == nil {
-		return nil, fmt.Errorf("%w; set %s to what placard key export prints, the same on every replica, or for a new site run placard init %s", sign.ErrNoKey, keyring.Variable, source.Domain)
+	if a.own == nil || (source.Profiles != nil || source.Registry != nil) && a.secret.Private(a.own.Key(keyring.Active)) == nil {
+		return fmt.Errorf("%w; set %s to what placard key export prints, the same on every replica, or for a new site run placard init %s", sign.ErrNoKey, keyring.Variable, source.Domain)
 	}
-	settings := []any{s.own.Key(keyring.Active).Name, s.Base, source.Name, source.DocumentationURL, source.LogoURL, source.SpecVersion, fmt.Sprint(source.Expires)}
+	settings := []any{a.own.Key(keyring.Active).Name, s.Base, source.Name, source.DocumentationURL, source.LogoURL, source.SpecVersion, fmt.Sprint(source.Expires)}
 	if p := source.Profiles; p != nil {
 		settings = append(settings, p.Brand, p.MCPURL, p.ServeMCP, p.Versions, p.Version)
 	}
-	s.fingerprint = fmt.Sprintf("%.16x", sha256.Sum256(site.Marshal(settings)))
-	return s, s.publish(ctx, s.admit)
+	a.fingerprint = fmt.Sprintf("%.16x", sha256.Sum256(site.Marshal(settings)))
+	return s.publish(ctx, a, a.admit)
 }
 
 // admit makes this replica's keys and settings the site's.
-func (s *Site) admit(row *store.Site) error {
+func (a *author) admit(row *store.Site) error {
 	if row.Fingerprint != "" {
 		stored, err := keyring.ParseState([]byte(row.Keys))
 		if err == nil {
-			err = s.own.Succeed(stored)
+			err = a.own.Succeed(stored)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	if row.Fingerprint != s.fingerprint {
-		row.Fingerprint, row.Edition = s.fingerprint, row.Edition+1
+	if row.Fingerprint != a.fingerprint {
+		row.Fingerprint, row.Edition = a.fingerprint, row.Edition+1
 	}
-	keys, err := (&keyring.State{Format: s.own.Format, Keys: s.own.Keys}).JSON()
+	keys, err := (&keyring.State{Format: a.own.Format, Keys: a.own.Keys}).JSON()
 	row.Keys = string(keys)
 	return err
 }
 
-// publish reads the source's files again, and stores the signatures.
-func (s *Site) publish(ctx context.Context, change func(*store.Site) error) error {
+// publish reads the source's files again, and stores the signatures. With no author, it keeps the one it has.
+func (s *Site) publish(ctx context.Context, a *author, change func(*store.Site) error) error {
 	s.building.Lock()
 	defer s.building.Unlock()
+	if a == nil {
+		a = s.author()
+	}
 	var e *edition
 	err := s.Store.Write(ctx, func(tx store.Tx) (err error) {
-		e, err = s.save(ctx, tx, nil, change)
+		e, err = s.save(ctx, tx, &draft{author: a}, change)
 		return err
 	})
 	if err == nil {
@@ -148,7 +161,7 @@ func (s *Site) Renew(ctx context.Context) error {
 	if !isDue() {
 		return nil
 	}
-	if err := s.publish(ctx, nil); err != nil || !isDue() {
+	if err := s.publish(ctx, nil, nil); err != nil || !isDue() {
 		return err
 	}
 	return fmt.Errorf("signatures are due for renewal: %w", sign.ErrNoKey)
@@ -162,17 +175,17 @@ func (s *Site) Writer(ctx context.Context, r store.Reader) (w site.Writer, editi
 	if err != nil {
 		return w, 0, err
 	}
-	if row.Fingerprint == s.fingerprint {
+	a := s.author()
+	if row.Fingerprint == a.fingerprint {
 		edition = row.Edition
-	} else if stored, err := keyring.ParseState([]byte(row.Keys)); err != nil || !stored.Lists(s.own.Key(keyring.Active)) {
+	} else if stored, err := keyring.ParseState([]byte(row.Keys)); err != nil || !stored.Lists(a.own.Key(keyring.Active)) {
 		return w, 0, fault.Unavailable("this replica's signing key", fmt.Errorf("the database no longer lists it; restart with the current %s", keyring.Variable))
 	}
-	return s.writer(nil), edition, nil
+	return s.writer(a, nil), edition, nil
 }
 
-func (s *Site) writer(known map[string]keyring.Signature) site.Writer {
-	source := s.Project.Source
-	return site.Writer{Source: source, Base: s.Base, Signer: sign.New(source.Domain, &keyring.State{Keys: s.own.Keys, Signatures: known}, s.secret, s.Now())}
+func (s *Site) writer(a *author, known signatures) site.Writer {
+	return site.Writer{Source: a.Source, Base: s.Base, Signer: sign.New(a.Source.Domain, &keyring.State{Keys: a.own.Keys, Signatures: known}, a.secret, s.Now())}
 }
 
 // Draft returns the source's own files and entries.
@@ -180,7 +193,7 @@ func (s *Site) Draft() *site.Draft { return s.current.Load().draft.Draft }
 
 // Keys returns one of the site's key documents, as a verifier would fetch it.
 func (s *Site) Keys(_ context.Context, address string) (body []byte, redirects []string, err error) {
-	if document := s.current.Load().documents[strings.TrimPrefix(address, "https://"+s.Project.Source.Domain)]; document != nil {
+	if document := s.current.Load().documents[strings.TrimPrefix(address, "https://"+s.Source().Domain)]; document != nil {
 		return document.Body, nil, nil
 	}
 	return nil, nil, fs.ErrNotExist
@@ -189,7 +202,7 @@ func (s *Site) Keys(_ context.Context, address string) (body []byte, redirects [
 // RoundTrip answers a request for one of the site's own documents from memory, and fails any other.
 func (s *Site) RoundTrip(r *http.Request) (*http.Response, error) {
 	document := s.current.Load().documents[r.URL.Path]
-	if document == nil || r.URL.Host != s.Project.Source.Domain {
+	if document == nil || r.URL.Host != s.Source().Domain {
 		return nil, errors.New("a server does not fetch what its own entries link to")
 	}
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(document.Body))}, nil
@@ -198,8 +211,10 @@ func (s *Site) RoundTrip(r *http.Request) (*http.Response, error) {
 // Handler serves the site's documents, and passes all else to next.
 func (s *Site) Handler(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if path := r.URL.Path; s.Project.Source.Profiles != nil && (path == site.PathCatalog || path == site.PathARD) {
-			_ = s.Follow(r.Context()) // they name no profile, so the last good ones may stand
+		if path := r.URL.Path; s.Source().Profiles != nil && (path == site.PathCatalog || path == site.PathARD) {
+			ctx, cancel := context.WithTimeout(r.Context(), time.Second)
+			_ = s.Follow(ctx) // they name no profile, so the last good ones may stand
+			cancel()
 		}
 		if document := s.current.Load().documents[r.URL.Path]; document != nil {
 			document.ServeHTTP(w, r)

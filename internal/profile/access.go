@@ -35,6 +35,9 @@ func decide(caller account.Caller, id, owner string, isPublic bool) Access {
 // ErrMissing is the same for a private profile and for none, and does not repeat the id.
 var ErrMissing = fault.New(http.StatusNotFound, "there is no such profile, or it is private")
 
+// ErrNotOwner answers whoever may only read a profile.
+var ErrNotOwner = fault.New(http.StatusForbidden, "only the profile's owner may change it")
+
 // allow returns the caller's access to a row, which may be nil, if it is at least need.
 func allow(caller account.Caller, row *store.Profile, need Access) (Access, error) {
 	access := None
@@ -49,7 +52,7 @@ func allow(caller account.Caller, row *store.Profile, need Access) (Access, erro
 	case access == None:
 		return None, ErrMissing
 	}
-	return None, fault.New(http.StatusForbidden, "only the profile's owner may change it")
+	return None, ErrNotOwner
 }
 
 // view runs read on a profile that the caller may see. The check and the
@@ -68,7 +71,9 @@ func (h *Host) view(ctx context.Context, caller account.Caller, id string, read 
 func (h *Host) edit(ctx context.Context, caller account.Caller, id, action, detail string, change func(store.Tx, *stored) error) error {
 	return h.store.Write(ctx, func(tx store.Tx) error {
 		p, _, err := find(ctx, tx.LockProfile, caller, id, Owner)
-		if err == nil {
+		if err == nil && h.reviewed != nil {
+			err = h.review(ctx, tx, p, change)
+		} else if err == nil {
 			err = change(tx, p)
 		}
 		if err != nil {

@@ -129,19 +129,24 @@ type Face struct {
 // only the documents that wanted picks.
 func (h *Host) Face(ctx context.Context, caller account.Caller, id string, wanted func(name string) bool) (face *Face, err error) {
 	err = h.view(ctx, caller, id, func(r store.Reader, p *stored, _ Access) error {
-		face = &Face{Profile: h.show(p, Public), ToolServers: h.toolServers(p, Public)}
-		rows, err := r.Documents(ctx, id)
-		for _, d := range slices.DeleteFunc(rows, func(d *store.Document) bool { return !Public.sees(d) }) {
-			var content *string
-			if wanted(d.Name) {
-				if d, err = readDocument(ctx, r, id, d.Name, Public); err != nil {
-					return err
-				}
-				content = new(string(d.Content))
-			}
-			face.Documents = append(face.Documents, documentOf(d, content))
-		}
+		face, err = h.face(ctx, r, p, func(d *store.Document) bool { return wanted(d.Name) })
 		return err
 	})
+	return face, err
+}
+
+func (h *Host) face(ctx context.Context, r store.Reader, p *stored, wanted func(*store.Document) bool) (*Face, error) {
+	face := &Face{Profile: h.show(p, Public), ToolServers: h.toolServers(p, Public)}
+	rows, err := r.Documents(ctx, p.ID)
+	for _, d := range slices.DeleteFunc(rows, func(d *store.Document) bool { return !Public.sees(d) }) {
+		var content *string
+		if wanted(d) {
+			if d, err = readDocument(ctx, r, p.ID, d.Name, Public); err != nil {
+				return nil, err
+			}
+			content = new(string(d.Content))
+		}
+		face.Documents = append(face.Documents, documentOf(d, content))
+	}
 	return face, err
 }

@@ -27,6 +27,8 @@ type Host struct {
 	*Platform
 	store *store.Store
 	site  *livesite.Site
+	// reviewed is set by [Host.Reviewing].
+	reviewed *string
 }
 
 // NewHost returns a host whose documents are signed with the site's key.

@@ -19,7 +19,7 @@ import (
 
 // List returns a page of every version of the entries that pass a filter.
 func (r *Registry) List(ctx context.Context, caller account.Caller, filter, orderBy string, page paging.Request) (*ard.ListResponse, error) {
-	view, err := r.View(ctx, caller)
+	view, err := r.view(ctx, caller)
 	if err != nil {
 		return nil, err
 	}
@@ -40,8 +40,14 @@ func (r *Registry) List(ctx context.Context, caller account.Caller, filter, orde
 	if err := readToken(page.Token, about, &after); err != nil {
 		return nil, err
 	}
-	matches := view.Matches("", f)
-	records, response := order.First(matches, after, most+1), &ard.ListResponse{Total: len(matches)}
+	var records []*index.Record
+	response := new(ard.ListResponse)
+	if err := r.inTurn(ctx, func() {
+		records = view.Matches("", f)
+		response.Total, records = len(records), order.First(records, after, most+1)
+	}); err != nil {
+		return nil, err
+	}
 	if len(records) > most {
 		records, response.PageToken = records[:most], tokenOf(about, order.PlaceOf(records[most-1]))
 	}

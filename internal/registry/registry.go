@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -30,13 +30,14 @@ type Registry struct {
 	Index *index.Index
 
 	upstreams []*upstream
+	turns     chan struct{}
 	// askedAt is when it last answered, in Unix nanoseconds.
 	askedAt atomic.Int64
 }
 
 // New returns a registry. Its error is about the configuration.
 func New(url string, x *index.Index, c fetch.Config) (*Registry, error) {
-	r := &Registry{URL: url, Index: x}
+	r := &Registry{URL: url, Index: x, turns: make(chan struct{}, 2*runtime.GOMAXPROCS(0))}
 	for _, target := range x.Source.Registry.Upstreams {
 		client, err := ard.NewClient(target, c)
 		if err != nil {
@@ -55,8 +56,8 @@ func (r *Registry) IsBusy() bool {
 	return time.Since(time.Unix(0, r.askedAt.Load())) < 200*time.Millisecond
 }
 
-// View is the one way in to the index for a caller.
-func (r *Registry) View(ctx context.Context, caller account.Caller) (*index.View, error) {
+// view is the one way in to the index for a caller.
+func (r *Registry) view(ctx context.Context, caller account.Caller) (*index.View, error) {
 	if caller.IsNobody() && !r.IsPublic() {
 		return nil, account.ErrNobody
 	}
@@ -89,29 +90,9 @@ func (r *Registry) show(view *index.View, record *index.Record, score int) ard.E
 	return entryOf(l.Members(), &l.Verification, r.URL, score)
 }
 
-// Lookup returns an entry, even one that has failed. With no version, it is the latest.
-func (r *Registry) Lookup(ctx context.Context, caller account.Caller, identifier, version string) (ard.Entry, error) {
-	view, err := r.View(ctx, caller)
-	if err != nil {
-		return nil, err
-	}
-	var best *listing.Listing
-	for _, record := range view.Lookup(identifier, nil) {
-		l := view.Open(record)
-		// Among strangers' copies, the latest is whichever claims to be.
-		if (version == "" || l.Members().Text("version") == version) && (best == nil || !record.IsPublishers() && !best.Verification.Status.AtLeast(l.Verification.Status)) {
-			best = l
-		}
-	}
-	if best == nil {
-		return nil, fault.New(http.StatusNotFound, "no such entry is listed here")
-	}
-	return entryOf(best.Members(), &best.Verification, r.URL, -1), nil
-}
-
 // Explore counts the values in all that a query matches.
 func (r *Registry) Explore(ctx context.Context, caller account.Caller, request ard.ExploreRequest) (*ard.ExploreResponse, error) {
-	view, err := r.View(ctx, caller)
+	view, err := r.view(ctx, caller)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +104,13 @@ func (r *Registry) Explore(ctx context.Context, caller account.Caller, request a
 	if facets == nil || len(facets) > limit.Facets {
 		return nil, fault.Invalid("resultType.facets", `must list up to %d, such as [{"field": "type"}]`, limit.Facets)
 	}
-	records, response := view.Matches(q.Text, q.Filter), &ard.ExploreResponse{ResultType: "facets", Facets: map[string]ard.Facet{}}
+	response := &ard.ExploreResponse{ResultType: "facets"}
+	refused := r.inTurn(ctx, func() { response.Facets, err = count(ctx, view, q, facets) })
+	return response, cmp.Or(refused, err)
+}
+
+func count(ctx context.Context, view *index.View, q *index.Query, facets []ard.FacetRequest) (map[string]ard.Facet, error) {
+	records, counted := view.Matches(q.Text, q.Filter), map[string]ard.Facet{}
 	for i, f := range facets {
 		at := fmt.Sprintf("resultType.facets[%d].", i)
 		most, err := sizeOf(at+"limit", f.Limit, 20, limit.Buckets)
@@ -136,9 +123,9 @@ func (r *Registry) Explore(ctx context.Context, caller account.Caller, request a
 		if err != nil {
 			return nil, err
 		}
-		response.Facets[f.Field] = facetOf(counts, f.MinCount, most)
+		counted[f.Field] = facetOf(counts, f.MinCount, most)
 	}
-	return response, nil
+	return counted, nil
 }
 
 func facetOf(counts map[string]int, least, most int) (facet ard.Facet) {

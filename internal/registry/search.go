@@ -75,7 +75,7 @@ func (s *searching) wasShown(key uint64) bool { return s.shown[key>>(64-8*keySiz
 // Search returns a page of the entries that serve a request.
 func (r *Registry) Search(ctx context.Context, caller account.Caller, request ard.SearchRequest) (_ *Result, err error) {
 	s := &searching{Registry: r, request: request, shown: map[uint64]bool{}}
-	if s.view, err = r.View(ctx, caller); err != nil {
+	if s.view, err = r.view(ctx, caller); err != nil {
 		return nil, err
 	}
 	if s.Query, err = index.ParseQuery(request.Query); err != nil {
@@ -113,8 +113,10 @@ func (r *Registry) Search(ctx context.Context, caller account.Caller, request ar
 	if mode == ard.FederationReferrals {
 		asking.Go(func() { result.Referrals = r.referrals(ctx) })
 	}
-	lists[0] = s.own(&p.Lists[0])
-	asking.Wait()
+	err = r.inTurn(ctx, func() { lists[0] = s.own(&p.Lists[0]) })
+	if asking.Wait(); err != nil {
+		return nil, err
+	}
 	if s.merge(lists, &p, result) && len(p.Shown) < keySize*limit.Results {
 		result.PageToken = tokenOf(about, p)
 	}

@@ -69,7 +69,7 @@ func (api *API) AddSources(g *gate.Gate, sources crawl.Sources) {
 	add(api, g, route{pattern: "GET /sources", id: "listSources", summary: "Operator: list the sources, with their last crawls", query: pageQuery},
 		func(c *call, _ none) (*paging.Page[*store.Source], error) {
 			return pageOf(c, func(s *store.Source) string { return s.Name }, func(after string, most int) ([]*store.Source, error) {
-				return sources.List(c.Context(), c.caller, after, most)
+				return sources.List(c.Context(), c.caller, after, most, false)
 			})
 		})
 	add(api, g, route{pattern: "GET /sources/{name}", id: "getSource", summary: "Operator: read a source; percent-encode a URL"},

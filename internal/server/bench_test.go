@@ -24,33 +24,35 @@ type crowd struct {
 	ids      []string
 }
 
-// newCrowd stores public profiles unsigned, and has the server sign them as it
-// does after a rotation. One at a time, each would have its page signed again.
+// newCrowd makes one public profile, and stores copies of its rows under other ids. A
+// read does not look into them and an update signs anew, so signing each would only take time.
 func newCrowd(b *testing.B, database string, count int) crowd {
 	node, ctx := Start(b, platform, database), b.Context()
 	c := crowd{Node: node, operator: node.Account("operator", true)}
-	content := string(Bytes(J{
-		"description": "Plans a passage from the tides and the weather.",
-		"skills":      []J{{"id": "plan", "name": "Plan", "description": "Plan", "examples": []string{"plan a crossing", "when should we leave"}}},
-	}))
-	for page := int64(1); len(c.ids) < count; page++ {
-		owner := fmt.Sprint("owner", page)
-		node.Account(owner, false)
+	first := c.operator.Profile("Agent", "public")
+	c.operator.Want(200, "PATCH "+profiles+first, J{"skills": []J{{"name": "Plan", "examples": []string{"plan a crossing", "when should we leave"}}}})
+	row, listings, signed := Must(node.Store.Profile(ctx, first)), Must(node.Store.Listings(ctx, first)), map[string]*store.Signed{}
+	for name := range profile.Types {
+		signed[name] = Must(node.Store.Signed(ctx, first, name))
+	}
+	for ; len(c.ids) < count; row.Page++ {
 		Must(0, node.Store.Write(ctx, func(tx store.Tx) error {
 			for range limit.OnPage {
-				p := &store.Profile{ID: fmt.Sprintf("agent-%08x-%d", rand.Uint32(), len(c.ids)), Public: true, Page: page, Title: "Agent", Content: content}
-				Must(tx.AddProfile(ctx, p.ID, owner))
-				Must(0, tx.PutProfile(ctx, p))
-				c.ids = append(c.ids, p.ID)
+				row.ID = fmt.Sprintf("agent-%x", rand.Uint64())
+				Must(tx.AddProfile(ctx, row.ID, row.Account))
+				Must(0, tx.PutProfile(ctx, row))
+				for name, document := range signed {
+					Must(0, tx.PutSigned(ctx, row.ID, name, document.ETag, document.Body))
+				}
+				Must(0, tx.PutFeed(ctx, &store.Feed{Name: row.ID, Lane: store.Profiles, Entries: len(listings)}, listings, nil))
+				c.ids = append(c.ids, row.ID)
 			}
-			Must(tx.LockPage(ctx, page))
-			Must(0, tx.PutPage(ctx, &store.Page{Number: page, ETag: "due"}))
+			Must(tx.LockPage(ctx, row.Page))
+			Must(0, tx.PutPage(ctx, &store.Page{Number: row.Page, ETag: "due"}))
 			return node.Site.Relist(ctx, tx)
 		}))
 	}
-	for len(Must(node.Store.DueProfiles(ctx, 1, time.Now(), 1))) > 0 {
-		time.Sleep(time.Second)
-	}
+	Eventually(b, func() bool { return len(Must(node.Store.DuePages(ctx, row.Edition, time.Now()))) == 0 })
 	return c
 }
 

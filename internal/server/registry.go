@@ -50,7 +50,9 @@ func (s *Server) openRegistry(ctx context.Context) (err error) {
 
 // listSite judges the site's own entries as a reader would, from memory, if they have been signed anew.
 func (s *Server) listSite(ctx context.Context) error {
-	draft, domain := s.Site.Draft(), s.config.Project.Source.Domain
+	s.listing.Lock()
+	defer s.listing.Unlock()
+	draft, domain := s.Site.Draft(), s.Site.Source().Domain
 	if s.Registry == nil || draft == s.listed {
 		return nil
 	}
@@ -81,11 +83,14 @@ func (s *Server) runRegistry(ctx context.Context, chores *sync.WaitGroup) {
 	chores.Go(func() {
 		s.repeat(ctx, "crawling", 200*time.Millisecond, func(ctx context.Context) error {
 			return s.crawler.Run(ctx, func(o crawl.Outcome) {
+				outcome := map[bool]string{false: "read", true: "unchanged"}[o.IsUnchanged]
 				if o.Failures > 0 {
+					outcome = "failed"
 					s.config.Log.Warn("a source was not read whole", "source", o.Name, "problem", o.Problem, "next", o.DueAt.UTC().Truncate(time.Second))
 				} else if o.Written+o.Removed > 0 {
 					s.config.Log.Info("a source has changed", "source", o.Name, "entries", o.Entries, "written", o.Written, "removed", o.Removed)
 				}
+				s.metrics.crawls.WithLabelValues(outcome).Inc()
 			})
 		})
 	})

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -21,7 +20,8 @@ import (
 
 func (s *Server) routes(ctx context.Context) (http.Handler, error) {
 	mux, source := http.NewServeMux(), s.config.Project.Source
-	mux.HandleFunc("GET /{$}", s.index)
+	pages := &web.Pages{Site: s.Site, Profiles: s.Profiles, Registry: s.Registry, Find: s.config.Find, Log: s.config.Log}
+	defer pages.AddTo(mux) // once it has its gates
 	if s.Profiles == nil && s.Registry == nil {
 		return s.Site.Handler(mux), nil
 	}
@@ -41,6 +41,7 @@ func (s *Server) routes(ctx context.Context) (http.Handler, error) {
 	paths := mcphost.Paths[:2]
 	if s.Registry != nil {
 		endpoint.Gate = newGate(source.Registry.RateLimit)
+		pages.RegistryGate = endpoint.Gate
 		api.AddRegistry(endpoint.Gate, s.Registry)
 		api.AddSources(endpoint.Gate, crawl.Sources{Store: s.config.Store})
 	}
@@ -52,8 +53,7 @@ func (s *Server) routes(ctx context.Context) (http.Handler, error) {
 		endpoint.Gate, endpoint.Origin, paths = g, strings.TrimSuffix(h.MCP, "/mcp"), mcphost.Paths
 		api.AddProfiles(g, h)
 		s.addDocuments(mux, g)
-		mux.Handle("GET /a/{id}", web.Profile(g, h))
-		mux.Handle("GET /a/{id}/{$}", web.Profile(g, h))
+		pages.ProfileGate = g
 		mux.Handle("POST /a/{id}/a2a", agent.Handler(g, h))
 	}
 	api.AddAccounts(endpoint.Gate)
@@ -103,9 +103,4 @@ func (s *Server) issuer() (_ *account.Issuer, err error) {
 	}
 	issuer.Client, err = fetch.New(reach)
 	return issuer, err
-}
-
-func (s *Server) index(w http.ResponseWriter, _ *http.Request) {
-	w.Header().Set("Content-Type", "text/plain; charset=utf-8")
-	_, _ = fmt.Fprintf(w, "%s lists its services for AI agents at:\n\n/.well-known/ard.json\n/.well-known/ai-catalog.json\n", s.config.Project.Source.Domain)
 }

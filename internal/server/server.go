@@ -3,18 +3,18 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
-	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/crawl"
 	"github.com/placard/placard/internal/embedding"
 	"github.com/placard/placard/internal/gate"
@@ -29,6 +29,12 @@ import (
 type Config struct {
 	Project  *site.Project
 	Listener net.Listener
+	// Metrics, if set, is the listener that only the operator reaches.
+	Metrics net.Listener
+	// CertFile and KeyFile turn TLS on.
+	CertFile, KeyFile string
+	// InFlight is how many requests are answered at once. Zero means the default.
+	InFlight int
 	Store    *store.Store
 	// Data is the folder in which a lone node that has no key keeps the one it makes.
 	Data string
@@ -38,7 +44,7 @@ type Config struct {
 	Model   *embedding.Model
 	Proxies gate.Proxies
 	Log     *slog.Logger
-	// Now is the clock that documents are signed by. Nil means [time.Now].
+	// Now is the clock that documents are signed and judged by. Nil means [time.Now].
 	Now func() time.Time
 }
 
@@ -52,112 +58,64 @@ type Server struct {
 	Registry *registry.Registry
 	Warnings []string
 
-	config Config
+	config      Config
+	crawler     *crawl.Crawler
+	metrics     *metrics
+	certificate certificate
+	isStopping  atomic.Bool
 	// resigned counts the profiles and pages of a re-signing that is under way.
 	resigned int
-	crawler  *crawl.Crawler
+
+	listing sync.Mutex
 	// listed is the draft whose entries are in the registry.
 	listed *site.Draft
 }
 
-// New signs what needs it.
-func New(ctx context.Context, config Config) (_ *Server, err error) {
-	if config.Now == nil {
-		config.Now = time.Now
+// New signs what needs it, and fills the index.
+func New(ctx context.Context, c Config) (_ *Server, err error) {
+	if c.Now == nil {
+		c.Now = time.Now
 	}
-	s := &Server{URL: localURL(config.Listener.Addr()), config: config}
-	project := *config.Project
-	if err := s.findKey(&project); err != nil {
+	s, source := &Server{URL: localURL(c.Listener.Addr(), c.CertFile != ""), config: c}, c.Project.Source
+	s.metrics = newMetrics(s)
+	if err := s.loadCertificate(); err != nil {
 		return nil, err
 	}
-	live := livesite.Config{Project: &project, Base: "https://" + project.Source.Domain, Store: config.Store, Now: config.Now}
-	if strings.HasSuffix(project.Source.Domain, ".localhost") {
-		live.Base = s.URL
+	s.Site = &livesite.Site{Config: livesite.Config{Base: "https://" + source.Domain, Store: c.Store, More: s.moreEntries, Now: c.Now}}
+	if strings.HasSuffix(source.Domain, ".localhost") {
+		s.Site.Base = s.URL
 	}
-	var platform *profile.Platform
-	if project.Source.Profiles != nil {
-		platform = profile.NewPlatform(project.Source, live.Base)
+	if source.Profiles != nil {
+		s.Profiles = profile.NewHost(profile.NewPlatform(source, s.Site.Base), s.Site)
 	}
-	live.More = func(ctx context.Context, r store.Reader) (files []site.File, items []*site.Item, err error) {
-		if platform != nil {
-			files, items, err = platform.SiteEntries(ctx, r)
-		}
-		if project.Source.Registry != nil {
-			items = slices.Insert(items, 0, registryEntry(project.Source, live.Base))
-		}
-		return files, items, err
-	}
-	if s.Site, err = livesite.Open(ctx, live); err != nil {
+	if err := s.load(ctx, *c.Project); err != nil {
 		return nil, err
 	}
 	s.Warnings = append(s.Warnings, s.Site.Draft().Warnings...)
-	if platform != nil {
-		s.Profiles = profile.NewHost(platform, s.Site)
-		// A small platform is wholly signed again before its first answer. A large one catches up as it serves.
-		err = s.resign(ctx, 3*time.Second)
+	// A small platform is wholly signed again before its first answer. A large one catches up as it serves.
+	if err = s.resign(ctx, 3*time.Second); err == nil && s.Profiles != nil {
+		err = s.Profiles.Seed(ctx)
 	}
-	if err == nil && project.Source.Registry != nil {
+	if err == nil && source.Registry != nil {
 		err = s.openRegistry(ctx)
 	}
 	return s, err
 }
 
-func localURL(addr net.Addr) string {
+func (s *Server) moreEntries(ctx context.Context, r store.Reader, source *config.Source) (files []site.File, items []*site.Item, err error) {
+	if s.Profiles != nil {
+		files, items, err = s.Profiles.SiteEntries(ctx, r)
+	}
+	if source.Registry != nil {
+		items = slices.Insert(items, 0, registryEntry(source, s.Site.Base))
+	}
+	return files, items, err
+}
+
+func localURL(addr net.Addr, hasTLS bool) string {
+	scheme := map[bool]string{false: "http", true: "https"}[hasTLS]
 	if parsed, err := netip.ParseAddrPort(addr.String()); err == nil && parsed.Addr().IsUnspecified() {
-		return fmt.Sprintf("http://127.0.0.1:%d", parsed.Port())
+		return fmt.Sprintf("%s://127.0.0.1:%d", scheme, parsed.Port())
 	}
-	return "http://" + addr.String()
-}
-
-// Serve answers requests until ctx ends, then lets those in progress finish.
-func (s *Server) Serve(ctx context.Context) error {
-	var chores sync.WaitGroup
-	defer chores.Wait()
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
-	handler, err := s.routes(ctx)
-	if err != nil {
-		return err
-	}
-	chores.Go(func() { s.repeat(ctx, "keeping the signatures current", time.Second, s.keepSigned) })
-	if s.Registry != nil {
-		s.runRegistry(ctx, &chores)
-	}
-	server := &http.Server{
-		Handler: handler, ErrorLog: slog.NewLogLogger(s.config.Log.Handler(), slog.LevelWarn),
-		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, WriteTimeout: 5 * time.Minute, IdleTimeout: 2 * time.Minute,
-		MaxHeaderBytes: 64 << 10,
-	}
-	stopped := make(chan error, 1)
-	go func() { stopped <- server.Serve(s.config.Listener) }()
-	select {
-	case err := <-stopped:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
-	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	return server.Close()
-}
-
-// repeat runs a chore until ctx ends. It logs when the chore starts to fail, and when it works again.
-func (s *Server) repeat(ctx context.Context, name string, pause time.Duration, chore func(context.Context) error) {
-	var last error
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-		err := chore(ctx)
-		if err != nil && last == nil && ctx.Err() == nil {
-			s.config.Log.Error(name+" failed, and will be tried again", "error", err)
-		} else if err == nil && last != nil {
-			s.config.Log.Info(name + " works again")
-		}
-		last = err
-	}
+	return scheme + "://" + addr.String()
 }

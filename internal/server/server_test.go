@@ -221,9 +221,11 @@ func TestALostKeyCanBeReplaced(t *testing.T) {
 	Must(0, old.Store.Write(t.Context(), func(tx store.Tx) error { return tx.ForgetKeys(t.Context()) }))
 	owner.Want(200, "PATCH "+profiles+id, J{"visibility": "private"})
 	owner.Profile("Two", "public")
-	node := Start(t, platform, database, func(c *server.Config) { c.Project.Key = Must(Must(keyring.NewSecret()).Line()) })
+	key := Must(Must(keyring.NewSecret()).Line())
+	withKey := func(c *server.Config) { c.Project.Key = key }
+	node := Start(t, platform, database, withKey)
 	equal(t, len(verified(t, node.URL, "example.com", time.Time{})), 6)
-	Start(t, strings.Replace(platform, "Example", "Other", 1), database, func(c *server.Config) { c.Project.Key = node.Site.Project.Key })
+	Start(t, strings.Replace(platform, "Example", "Other", 1), database, withKey)
 	if _, err := node.Profiles.Resign(t.Context()); err == nil {
 		t.Error("a replica does not notice that another's settings have taken over")
 	}

@@ -16,6 +16,8 @@ type Process struct {
 	// Kill is kill -9, and waits for the end.
 	Kill func()
 	PID  int
+	// Said is what it printed as it started.
+	Said string
 }
 
 // Spawn runs a program that serves, until the test ends.
@@ -29,14 +31,14 @@ func Spawn(t testing.TB, program string, args ...string) *Process {
 	_ = writer.Close()
 	p := &Process{PID: cmd.Process.Pid, Kill: sync.OnceFunc(func() { _, _, _ = cmd.Process.Kill(), cmd.Wait(), reader.Close() })}
 	t.Cleanup(p.Kill)
-	var said string
-	for lines := bufio.NewScanner(reader); lines.Scan(); said += lines.Text() + "\n" {
-		if _, origin, ok := strings.Cut(lines.Text(), "Try: placard verify "); ok {
+	for lines := bufio.NewScanner(reader); lines.Scan(); p.Said += lines.Text() + "\n" {
+		if _, origin, ok := strings.Cut(lines.Text(), " at http"); ok && strings.HasPrefix(lines.Text(), "Serving ") {
+			p.Client = Client{T: t, Origin: "http" + origin}
+		} else if lines.Text() == "Ready." {
 			go func() { _, _ = io.Copy(io.Discard, reader) }()
-			p.Client = Client{T: t, Origin: origin}
 			return p
 		}
 	}
-	t.Fatal(said)
+	t.Fatal(p.Said)
 	return nil
 }

@@ -33,9 +33,13 @@ type Listing struct {
 	Body       []byte
 }
 
-// LastSeq returns the number of a lane's last change.
-func (r Reader) LastSeq(ctx context.Context, lane Lane) (int64, error) {
-	return value[int64](ctx, r, `SELECT value FROM counters WHERE name = $1`, string(lane))
+// A Position is how far a lane has got. After a restore, its numbers start anew.
+type Position struct{ Restores, Seq int64 }
+
+// Position returns that of a lane's last change.
+func (r Reader) Position(ctx context.Context, lane Lane) (*Position, error) {
+	return one(ctx, r, func(p *Position) []any { return []any{&p.Restores, &p.Seq} },
+		`SELECT COALESCE((SELECT value FROM counters WHERE name = $1), 0), COALESCE((SELECT value FROM counters WHERE name = $2), 0)`, restores, string(lane))
 }
 
 // Feeds returns those of a lane that follow after, in order.

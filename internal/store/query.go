@@ -32,9 +32,11 @@ func (s *Store) Write(ctx context.Context, change func(Tx) error) error {
 	return s.transact(ctx, s.writers, nil, func(r Reader) error { return change(Tx{r}) })
 }
 
+var snapshot = &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}
+
 // View gives read one unchanging picture of the database.
 func (s *Store) View(ctx context.Context, read func(Reader) error) error {
-	return s.transact(ctx, s.readers, &sql.TxOptions{Isolation: sql.LevelRepeatableRead, ReadOnly: true}, read)
+	return s.transact(ctx, s.readers, snapshot, read)
 }
 
 func (s *Store) transact(ctx context.Context, db *sql.DB, options *sql.TxOptions, do func(Reader) error) error {

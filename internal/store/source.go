@@ -39,9 +39,9 @@ func (r Reader) Source(ctx context.Context, name string) (*Source, error) {
 	return one(ctx, r, sourceColumns, selectSource+`WHERE s.name = $1`, name)
 }
 
-// Sources returns those whose names follow after.
-func (r Reader) Sources(ctx context.Context, after string, most int) ([]*Source, error) {
-	return all(ctx, r, sourceColumns, selectSource+`WHERE s.name > $1 ORDER BY s.name LIMIT $2`, after, most)
+// Sources returns those whose names follow after, or only those of them that have a problem.
+func (r Reader) Sources(ctx context.Context, after string, most int, onlyTroubled bool) ([]*Source, error) {
+	return all(ctx, r, sourceColumns, selectSource+`WHERE s.name > $1 AND (problem <> '' OR NOT $3) ORDER BY s.name LIMIT $2`, after, most, onlyTroubled)
 }
 
 // ConfiguredSources returns those that placard.yaml named.
@@ -108,4 +108,25 @@ func (r Reader) Visits(ctx context.Context, source string) ([]byte, error) {
 // PutVisits replaces that.
 func (t Tx) PutVisits(ctx context.Context, source string, body []byte) error {
 	return t.exec(ctx, `INSERT INTO visits VALUES ($1, $2) ON CONFLICT (source) DO UPDATE SET body = $2`, source, append([]byte{}, body...))
+}
+
+// A Request is a visitor's, to have a domain listed.
+type Request struct {
+	Name    string    `json:"source"`
+	AskedAt time.Time `json:"askedAt"`
+}
+
+// Requests returns all that wait, oldest first.
+func (r Reader) Requests(ctx context.Context) ([]*Request, error) {
+	return all(ctx, r, func(q *Request) []any { return []any{&q.Name, seconds{&q.AskedAt}} }, `SELECT name, asked_at FROM requests ORDER BY asked_at, name`)
+}
+
+// AddRequest does nothing if it is there.
+func (t Tx) AddRequest(ctx context.Context, name string) error {
+	return t.exec(ctx, `INSERT INTO requests VALUES ($1, $2) ON CONFLICT DO NOTHING`, name, time.Now().Unix())
+}
+
+// DeleteRequest reports whether there was one.
+func (t Tx) DeleteRequest(ctx context.Context, name string) (bool, error) {
+	return value[bool](ctx, t.Reader, `DELETE FROM requests WHERE name = $1 RETURNING TRUE`, name)
 }
