@@ -162,7 +162,7 @@ func TestCanonicalVectors(t *testing.T) {
 }
 
 const (
-	closed, open = "ard-v0.9-ai-catalog.schema.json", "ard-entry.schema.json#/$defs/ArdManifest"
+	closed, open  = "ard-v0.9-ai-catalog.schema.json", "ard-entry.schema.json#/$defs/ArdManifest"
 	mcpCard, a2a3 = "mcp-server-card.schema.json#/$defs/ServerCard", "a2a-0.3.0.schema.json#/definitions/AgentCard"
 )
 
