@@ -49,8 +49,12 @@ func newRig(b *testing.B) *rig {
 	}
 	r.Generator, r.program = Must(NewGenerator(r.model)), filepath.Join(b.TempDir(), "placard")
 	Must(0, exec.CommandContext(b.Context(), "go", "build", "-C", "..", "-o", r.program, "./cmd/placard").Run())
-	Must(0, os.WriteFile(filepath.Join(r.folder, "placard.yaml"), []byte("domain: registry.example\nregistry: {rateLimit: 0}\n"), 0o600))
+	r.configure("registry: {rateLimit: 0}")
 	return r
+}
+
+func (r *rig) configure(settings string) {
+	Must(0, os.WriteFile(filepath.Join(r.folder, "placard.yaml"), []byte("domain: registry.example\n"+settings), 0o600))
 }
 
 func (r *rig) with(args ...string) []string {

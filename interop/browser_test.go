@@ -207,8 +207,8 @@ func TestAnOwnerInABrowser(t *testing.T) {
 	b.look("review")
 	node.Want(404, "GET /a/"+id+"/", nil)
 	// What was reviewed is no longer what would be published.
-	owner.Want(201, "PUT /api/v1/profiles/"+id+"/documents/late", J{"content": "Added meanwhile", "public": true})
-	b.does(200, b.press("Publish this"), "Nothing has changed yet", "Added meanwhile")
+	owner.Want(201, "PUT /api/v1/profiles/"+id+"/documents/late", J{"content": "Added meanwhile\U000E0041", "public": true})
+	b.does(200, b.press("Publish this"), "Nothing has changed yet", "Added meanwhile\ufffd", "hidden characters")
 	b.does(200, b.press("Publish this"), "Make it private")
 	b.does(200, b.press("memory"))
 	b.fill("public", "on")

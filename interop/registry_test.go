@@ -117,9 +117,7 @@ func TestTokensAndVectorsAreModel2Vecs(t *testing.T) {
 	model, worst := must(embedding.Load(modelFolder(t))), 0.0
 	for i, text := range texts {
 		tokens, sum, length := model.Tokens(nil, text), make([]float32, model.Dimensions), 1e-18
-		for _, token := range tokens {
-			model.Add(sum, token)
-		}
+		model.Add(sum, tokens...)
 		for _, value := range sum {
 			length += float64(value) * float64(value)
 		}

@@ -54,6 +54,8 @@ func (m *admin) restore() *cobra.Command {
 	var mayReplace bool
 	cmd := &cobra.Command{
 		Use: "restore FILE", Short: "Fill a database, of either kind, from a backup", Args: one("placard-backup.db"),
+		// A mistyped name must not leave an empty database behind.
+		PreRunE: func(_ *cobra.Command, args []string) error { _, err := os.Stat(args[0]); return err },
 		RunE: m.with(true, func(ctx context.Context, db *store.Store, args []string) error {
 			folder, err := os.MkdirTemp("", "placard-restore")
 			if err != nil {
@@ -71,7 +73,7 @@ func (m *admin) restore() *cobra.Command {
 			} else if err != nil {
 				return fmt.Errorf("nothing was restored: %w", err)
 			}
-			m.log.line("Serve it with the signing key that it had. A node that made its own has it at %s in its data folder; set %s to that line.", keyring.NodeKey, keyring.Variable)
+			m.log.line("Serve it with the site's current signing key; on another machine, set %s to what placard key export prints.", keyring.Variable)
 			return cmp.Or(m.copied(args[0], rows, "Restored %s from %s."),
 				db.Write(ctx, func(tx store.Tx) error {
 					return account.CommandLine.Audit(ctx, tx, store.Record{Action: "database.restore"})

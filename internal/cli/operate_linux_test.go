@@ -16,7 +16,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/placard/placard/internal/keyring"
 	. "github.com/placard/placard/internal/servertest"
 	. "github.com/placard/placard/internal/sitetest"
 )
@@ -106,7 +105,8 @@ func TestABackupTakenWhileServingMovesANodeToPostgreSQL(t *testing.T) {
 		}
 		return all
 	}
-	t.Setenv("PLACARD_KEY", string(Must(os.ReadFile(filepath.Join(keyring.DataFolder, keyring.NodeKey)))))
+	_, signingKey, _ := run(t, "key", "export")
+	t.Setenv("PLACARD_KEY", signingKey)
 	// There, and back again.
 	for i, database := range []string{cluster.URL, "back.db"} {
 		file := []string{"one.db", "two.db", "three.db"}[i:]
@@ -220,11 +220,13 @@ func TestEachLimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		{400, "PATCH " + profile, J{"description": strings.Repeat("x", 1_000_000)}, "1000"},
 		{400, "PUT " + profile + "/documents/x", J{"content": strings.Repeat("x", 1_000_000)}, "262144"},
 		{400, "POST /check", "domain=endless.example", "8 MiB"},
-		{431, "GET /?q=" + strings.Repeat("x", 100_000), nil, ""},
 	} {
 		if answer := owner.Want(row.status, row.request, row.body); !strings.Contains(answer.Body, row.says) {
 			t.Errorf("%.50s: %.500s", row.request, answer.Body)
 		}
+	}
+	if answer, _ := server.Try("GET", "/?q="+strings.Repeat("x", 100_000), nil); answer.Status != 431 {
+		t.Error(answer.Status)
 	}
 	// A body with no end is answered, many at once, without being read.
 	var senders sync.WaitGroup

@@ -182,7 +182,7 @@ func (a *app) printResults(results []*seek.Result) {
 			a.out.line("    listed by %s, which is not its publisher", r.Source)
 		}
 		if r.Differs != nil {
-			a.out.line("    this is the publisher's entry; the registry's has another %s", strings.Join(r.Differs, ", "))
+			a.out.line("    this is the publisher's entry; the copy that was found has another %s", strings.Join(r.Differs, ", "))
 		}
 	}
 	if isHearsay {

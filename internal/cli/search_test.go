@@ -44,6 +44,9 @@ func TestSearch(t *testing.T) {
 	placard(3, "ranking by words", "search", "invoice", "--site", "example.com")
 	placard(0, `(?s)"status": "verified".*example.org: no entry`, "search", "tides", "--site", "example.com", "--site", "example.org", "--model", "none", "--json")
 
+	w.Put("https://imp.example/.well-known/ard.json", Catalog(Entry("example.com", "ghost")))
+	placard(1, "does not list it", "search", "ghost", "--site", "imp.example", "--model", "none", "--verify")
+
 	lie := func(identifier string) J {
 		return J{"identifier": identifier, "url": "https://evil.example/", "score": 99, "description": "\x1b[2J", "verification": J{"status": "verified"}}
 	}

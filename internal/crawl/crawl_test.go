@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/account"
 	"github.com/placard/placard/internal/config"
@@ -190,6 +191,57 @@ func TestAVerdictOutlivesNeitherItsExpiryNorItsKey(t *testing.T) {
 	w.want("a:verified*")
 	w.List(NewKey("example.com"))
 	w.want("a:failed*")
+
+	for _, hide := range []func(){
+		func() { w.fail(home+".well-known/did.json", 403) }, func() { w.Put(home+".well-known/did.json", "{") },
+		func() { w.fail(home+".well-known/did.json", 500); w.want("a:verified*"); w.wait(25 * time.Hour) },
+		func() { w.Put(home+"robots.txt", "User-agent: *\nDisallow: /") },
+	} {
+		w.List(key)
+		w.Put(ard, key.C4(Catalog(entry("a"))))
+		w.want("a:verified")
+		w.fail(ard, 500)
+		hide()
+		w.want("a:unverifiable*")
+	}
+}
+
+func TestAnotherSourceCannotStallAPublisherOrKeepItsEntry(t *testing.T) {
+	w := newWorld(t, SQLite(t), "example.com", "evil.example")
+	w.Put(ard, Catalog(entry("a")))
+	w.Put("https://evil.example/.well-known/ard.json", Catalog(Nested("evil.example", "all", ard), Entry("evil.example", "x").With("url", home+"api")))
+	w.fail(home+"api", 429, "Retry-After", "86400")
+	crawler := w.crawler()
+	for range 2 {
+		Must(0, crawler.Pass(t.Context(), func(int) {}, func(o crawl.Outcome) {
+			if o.Name == "example.com" && o.Failures > 0 {
+				t.Error(o.Problem)
+			}
+		}))
+	}
+	w.fail("https://evil.example/.well-known/ard.json", 500)
+	if w.pass(); Must(listing.Read(t.Context(), w.store.Reader, "evil.example"))[listing.Name("urn:air:example.com:a", "")] != nil {
+		t.Error("a stale copy would outlast the publisher's own")
+	}
+}
+
+func TestOneCardIsNotCopiedWithoutEnd(t *testing.T) {
+	var skills []J
+	for i := range 100 {
+		skills = append(skills, J{"name": fmt.Sprint(i, strings.Repeat("x", 100)), "description": strings.Repeat("y", 200)})
+	}
+	card, entries := Must(catalog.ParseCard(Bytes(AgentCard(home).With("skills", skills)))), []discover.Entry{}
+	for i := range 3000 {
+		e := Must(catalog.Parse(Bytes(Catalog(entry(fmt.Sprint(i)).With("representativeQueries", nil))))).Entries[0]
+		entries = append(entries, discover.Entry{Identifier: e.Identifier, Entry: e, Card: card})
+	}
+	set, size := listing.SetOf(entries, "example.com"), 0
+	for _, l := range set {
+		size += len(l.Encode())
+	}
+	if len(set) != 3000 || size > 20<<20 {
+		t.Errorf("%d listings take %d bytes", len(set), size)
+	}
 }
 
 func TestRobots(t *testing.T) {

@@ -3,7 +3,6 @@ package crawl
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -53,8 +52,11 @@ type guest struct {
 	*Crawler
 	// token goes to origin alone.
 	origin, token string
-	slots         sync.Map // host → chan struct{}
-	robots        sync.Map // origin → func() *robots
+	// own is the source's host. Only its own source can have a host left alone for long, or any site could stop its crawls.
+	own       string
+	unwelcome sync.Map // host → error
+	slots     sync.Map // host → chan struct{}
+	robots    sync.Map // origin → func() *robots
 }
 
 type roundTripper func(*http.Request) (*http.Response, error)
@@ -78,6 +80,9 @@ func (g *guest) RoundTrip(r *http.Request) (*http.Response, error) {
 func (g *guest) send(r *http.Request) (*http.Response, error) {
 	name := hostname.Of(r.URL)
 	h := g.host(name)
+	if refusal, ok := g.unwelcome.Load(name); ok {
+		return nil, refusal.(error)
+	}
 	own, _ := g.slots.LoadOrStore(name, make(chan struct{}, perHost))
 	if g.token != "" && originOf(r.URL) == g.origin {
 		r = r.Clone(r.Context())
@@ -94,7 +99,9 @@ func (g *guest) send(r *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		wait := retryAfter(response)
-		if wait > 0 {
+		if wait > patience && name != g.own {
+			g.unwelcome.Store(name, tooSoon(time.Now().Add(wait)))
+		} else if wait > 0 {
 			h.waitUntil(time.Now().Add(wait))
 		}
 		if response.Body = (closing{response.Body, leave}); wait == 0 || wait > patience || try == 3 {
@@ -119,7 +126,7 @@ func (h *host) enter(ctx context.Context, own chan struct{}) (leave func(), err 
 		}
 	}
 	if until := h.waitUntil(time.Time{}); time.Until(until) > patience {
-		err = &fetch.Error{Code: fetch.CodeHTTPError, Message: fmt.Sprintf("its host asked for no request before %s", until.UTC().Format(time.RFC3339))}
+		err = tooSoon(until)
 	} else if time.Until(until) > 0 {
 		select {
 		case <-time.After(time.Until(until)):
@@ -130,6 +137,10 @@ func (h *host) enter(ctx context.Context, own chan struct{}) (leave func(), err 
 		leave()
 	}
 	return leave, err
+}
+
+func tooSoon(until time.Time) error {
+	return &fetch.Error{Code: fetch.CodeHTTPError, Message: "its host asked for no request before " + until.UTC().Format(time.RFC3339)}
 }
 
 func retryAfter(response *http.Response) time.Duration {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"net/url"
 	"slices"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/fetch"
@@ -51,7 +51,7 @@ type job struct {
 
 // crawl reads a source that is leased, and ends the lease. The error is the store's or ctx's.
 func (c *Crawler) crawl(ctx context.Context, source *store.Source) (Outcome, error) {
-	j := &job{guest: &guest{Crawler: c}, Outcome: Outcome{Source: new(*source)}, now: c.now()}
+	j := &job{guest: &guest{Crawler: c, own: source.Host}, Outcome: Outcome{Source: new(*source)}, now: c.now()}
 	j.feed = store.Feed{Name: source.Name, Lane: store.Crawled, Entries: source.Entries, CheckedAt: source.CheckedAt}
 	if u, err := url.Parse(addressOf(source.Name)); err == nil {
 		j.origin = originOf(u)
@@ -138,7 +138,7 @@ func (j *job) merge(ctx context.Context, before listing.Set, report *discover.Re
 	// What a host refuses to send must not be taken for a fault in its signatures.
 	if until := j.host(j.Host).waitUntil(time.Time{}); until.After(time.Now()) {
 		j.NotBefore, isWhole = until.Add(time.Second), false
-		j.Problem = "its host asked for no request before " + until.UTC().Format(time.RFC3339)
+		j.Problem = tooSoon(until).Error()
 		for name := range before {
 			if l := after[name]; l != nil && l.Verification.Status != trust.Failed {
 				delete(after, name)
@@ -148,9 +148,9 @@ func (j *job) merge(ctx context.Context, before listing.Set, report *discover.Re
 	if j.Problem = printable(j.Problem); isWhole || len(after) > 0 {
 		j.feed.CheckedAt = j.now
 	}
-	keys := map[string]*keyList{}
+	keys, publishers := map[string]*keyList{}, map[string]bool{}
 	for name, old := range before {
-		if isWhole || after[name] != nil {
+		if isWhole || after[name] != nil || j.isAnothers(ctx, old, publishers) {
 			continue
 		}
 		l := *old
@@ -205,7 +205,7 @@ func judge(report *discover.Report, before, after listing.Set) (problem string, 
 	}
 	read := map[string]bool{}
 	for _, d := range report.Documents {
-		read[d.URL] = true
+		read[listing.Brief(d.URL)] = true
 	}
 	// A place that always fails must not keep entries that their own catalog has dropped.
 	for name, l := range before {
@@ -221,7 +221,22 @@ type keyList struct {
 	err error
 }
 
-// recheck withdraws a stale verdict whose key is known to be gone.
+func isOutage(err error) bool {
+	cause, ok := errors.AsType[*fetch.Error](err)
+	return ok && slices.Contains([]string{fetch.CodeTimeout, fetch.CodeUnreachable, fetch.CodeHTTPError}, cause.Code)
+}
+
+// isAnothers reports that a listing was only reached from here, and that its publisher is a source itself.
+func (j *job) isAnothers(ctx context.Context, l *listing.Listing, known map[string]bool) bool {
+	publisher := catalog.Publisher(l.Members().Text("identifier"))
+	if _, ok := known[publisher]; !ok && l.Verification.ServedByPublisher && publisher != j.Host {
+		source, _ := j.Store.Source(ctx, publisher) // with no answer, the listing stays
+		known[publisher] = source != nil
+	}
+	return known[publisher] && l.Verification.ServedByPublisher
+}
+
+// recheck withdraws a stale verdict unless its key is still listed, or its host is briefly down.
 func (j *job) recheck(ctx context.Context, v *listing.Verification, lists map[string]*keyList) {
 	for _, s := range v.Signatures {
 		list := lists[s.KeyURL]
@@ -235,7 +250,7 @@ func (j *job) recheck(ctx context.Context, v *listing.Verification, lists map[st
 			}
 		}
 		switch {
-		case list == nil || errors.Is(list.err, fs.ErrNotExist):
+		case list == nil || list.err != nil && (!isOutage(list.err) || j.now.Sub(v.CheckedAt) > limit.KeyOutage):
 			v.Withdraw(trust.Unverifiable, "keys-unreachable", "the keys at "+s.KeyURL+" are out of reach")
 			return
 		case list.err == nil && !slices.ContainsFunc(list.Keys, func(k *jws.Key) bool { return k.Thumbprint == s.Thumbprint && k.Asserts }):

@@ -121,11 +121,20 @@ func (m *Model) parseTable(data []byte) error {
 	return nil
 }
 
-// Add adds a token's vector to sum, as far as sum reaches.
-func (m *Model) Add(sum []float32, token int) {
-	row := m.table[token*m.Dimensions:][:min(len(sum), m.Dimensions)]
-	sum = sum[:len(row)]
-	for i, value := range row {
-		sum[i] += value
+// Add adds the tokens' vectors to sum, as far as sum reaches.
+func (m *Model) Add(sum []float32, tokens ...int) {
+	sum = sum[:min(len(sum), m.Dimensions)]
+	row := func(i int) []float32 { return m.table[tokens[i]*m.Dimensions:][:len(sum)] }
+	// Four at a time, so that the waits for memory overlap.
+	for ; len(tokens) >= 4; tokens = tokens[4:] {
+		a, b, c, d := row(0), row(1), row(2), row(3)
+		for i := range sum {
+			sum[i] += (a[i] + b[i]) + (c[i] + d[i])
+		}
+	}
+	for n := range tokens {
+		for i, value := range row(n) {
+			sum[i] += value
+		}
 	}
 }

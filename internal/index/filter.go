@@ -88,6 +88,9 @@ func (f *Filter) Require(field, path string, values ...string) error {
 	if path == "verification.status" && slices.ContainsFunc(values, func(v string) bool { return !trust.Status(v).AtLeast(trust.Failed) }) {
 		return fault.Invalid(field, "takes verified, identity, unverifiable, unsigned or failed")
 	}
+	if (path == "verification.stale" || path == "verification.servedByPublisher") && slices.ContainsFunc(values, func(v string) bool { return v != "true" && v != "false" }) {
+		return fault.Invalid(field, "takes true or false")
+	}
 	f.withFailed = f.withFailed || path == "verification.status"
 	f.EveryVersion = f.EveryVersion || path == "version"
 	if of := verdictPaths[path]; of != nil {
@@ -111,10 +114,14 @@ func (f *Filter) Require(field, path string, values ...string) error {
 	return nil
 }
 
-// Named keeps the records whose display names hold text, in any case.
-func (f *Filter) Named(text string) {
-	text = strings.ToLower(text)
-	f.tests = append(f.tests, func(r *Record) bool { return strings.Contains(r.title, text) })
+// Named keeps the records whose display names hold one of the texts, in any case.
+func (f *Filter) Named(texts ...string) {
+	for i := range texts {
+		texts[i] = strings.ToLower(texts[i])
+	}
+	f.tests = append(f.tests, func(r *Record) bool {
+		return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(r.title, text) })
+	})
 }
 
 // CreatedAfter keeps the records that this registry first saw after t.

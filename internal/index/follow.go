@@ -192,7 +192,7 @@ func (e *edit) prepare(x *Index, f *feed, l *listing.Listing, body []byte) {
 	if l == nil {
 		return
 	}
-	if r := newRecord(f, l, body); f.isProfile || !x.IsProfiles(r.Identifier) {
-		e.added, e.addedFeatures = r, x.text.Analyse(l.Text())
+	if entry := l.Members(); f.isProfile || !x.IsProfiles(entry.Text("identifier")) {
+		e.added, e.addedFeatures = newRecord(f, l, entry, body), x.text.Analyse(l.TextOf(entry))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -61,11 +60,12 @@ func (x *Index) Len() int {
 
 // KeyOf returns a hash that is the same on every replica.
 func KeyOf(parts ...string) uint64 {
-	hash := sha256.New()
+	data := make([]byte, 0, 128)
 	for _, part := range parts {
-		_, _ = fmt.Fprint(hash, len(part), " ", part)
+		data = append(binary.AppendUvarint(data, uint64(len(part))), part...)
 	}
-	return binary.BigEndian.Uint64(hash.Sum(nil))
+	sum := sha256.Sum256(data)
+	return binary.BigEndian.Uint64(sum[:])
 }
 
 // IsProfiles reports whether only this site's profiles may have an identifier.
@@ -95,7 +95,7 @@ func (x *Index) apply(edits []edit) {
 }
 
 func (x *Index) edit(e edit) {
-	identifier := cmp.Or(e.added, e.removed).Identifier
+	identifier := folded(cmp.Or(e.added, e.removed).Identifier)
 	group := slices.DeleteFunc(x.group(identifier), func(r *Record) bool { return r == e.removed })
 	if r := e.removed; r != nil {
 		x.text.Remove(int(r.slot), e.removedFeatures)
@@ -116,6 +116,15 @@ func (x *Index) edit(e edit) {
 	x.groups[identifier] = group[0]
 }
 
+// folded puts a stranger's respelling of an identifier with the publisher's own, which then hides it.
+func folded(identifier string) string {
+	publisher := catalog.Publisher(identifier)
+	if rest, _ := strings.CutPrefix(identifier, "urn:air:"); publisher == "" || strings.HasPrefix(rest, publisher) && rest != identifier {
+		return identifier
+	}
+	return "urn:air:" + publisher + ":" + strings.SplitN(identifier, ":", 4)[3]
+}
+
 func (x *Index) group(identifier string) (group []*Record) {
 	for r := x.groups[identifier]; r != nil; r = r.next {
 		group = append(group, r)
@@ -128,7 +137,11 @@ func (x *Index) group(identifier string) (group []*Record) {
 // The publisher's own hide all others. Between others, no source hides another's:
 // only copies that are the same are folded, and a version follows only its own source's.
 func arrange(group []*Record) {
-	hasSemver := len(group) > 1 && !slices.ContainsFunc(group, func(r *Record) bool { return !semver.IsValid("v" + strings.TrimPrefix(r.version, "v")) })
+	if r := group[0]; len(group) == 1 {
+		r.next, r.newer, r.isShown = nil, nil, true
+		return
+	}
+	hasSemver := !slices.ContainsFunc(group, func(r *Record) bool { return !semver.IsValid("v" + strings.TrimPrefix(r.version, "v")) })
 	slices.SortFunc(group, func(a, b *Record) int {
 		later := cmp.Compare(b.updatedAt, a.updatedAt)
 		if hasSemver {
@@ -142,17 +155,21 @@ func arrange(group []*Record) {
 			best[r.Key] = r
 		}
 	}
-	newest := map[*feed]*Record{}
+	type line struct {
+		identifier string
+		feed       *feed
+	}
+	newest := map[line]*Record{}
 	for i, r := range group {
 		if r.next, r.newer, r.isShown = nil, nil, best[r.Key] == r; i+1 < len(group) {
 			r.next = group[i+1]
 		}
-		line := r.feed
+		on := line{r.Identifier, r.feed}
 		if r.IsPublishers() {
-			line = nil
+			on.feed = nil
 		}
 		if r.isShown {
-			r.newer, newest[line] = newest[line], r
+			r.newer, newest[on] = newest[on], r
 		}
 	}
 }

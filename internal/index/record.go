@@ -34,6 +34,8 @@ type Record struct {
 	Identifier string
 	// Key is the same on every replica, and tells it from other records, short of a collision.
 	Key uint64
+	// line is Key less the version.
+	line uint64
 
 	version, title string
 	feed           *feed
@@ -93,14 +95,14 @@ var dictionary = s2.MakeDict([]byte(`{"entry":{"identifier":"urn:air:","displayN
 	`"document":"https://.com/.well-known/ai-catalog.json/.well-known/ard.json","signatures":[{"form":"S3","keyUrl":"https://.com/.well-known/did.json","thumbprint":""},`+
 	`{"form":"C4","keyUrl":"https://.com/.well-known/jwks.json","thumbprint":""}]},"remote":{"Transport":"streamable-http","URL":"https://"},"createdAt":"20:00Z","changedAt":"20:00Z"}`), nil)
 
-func newRecord(f *feed, l *listing.Listing, body []byte) *Record {
-	entry, v := l.Members(), l.Verification
+func newRecord(f *feed, l *listing.Listing, entry ijson.Object, body []byte) *Record {
+	v := l.Verification
 	r := &Record{
 		Identifier: entry.Text("identifier"), version: entry.Text("version"), title: sortable(entry.Text("displayName")), feed: f,
 		expiresAt: unix(v.ExpiresAt), staleSince: unix(v.CheckedAt), createdAt: unix(l.CreatedAt), updatedAt: unix(l.ChangedAt),
 		body: slices.Clone(dictionary.Encode(nil, body)),
 	}
-	r.Key = KeyOf(r.Identifier, r.version)
+	r.Key, r.line = KeyOf(r.Identifier, r.version), KeyOf(r.Identifier)
 	if updated, err := time.Parse(time.RFC3339, entry.Text("updatedAt")); err == nil {
 		r.updatedAt = updated.Unix()
 	}
@@ -114,6 +116,7 @@ func newRecord(f *feed, l *listing.Listing, body []byte) *Record {
 		r.standing = linked
 	default:
 		r.Key = KeyOf(string(l.Entry)) // others' copies that differ are shown apart
+		r.line = r.Key
 	}
 	covers := make([]string, len(v.Covers))
 	for i, part := range v.Covers {
@@ -149,13 +152,18 @@ func (r *Record) entry() ijson.Object {
 	return ijson.Value(body).Object().Get("entry").Object()
 }
 
+// KeyUnder returns what a search with a filter shows only once, even if a new version comes between its pages.
+func (r *Record) KeyUnder(f *Filter) uint64 {
+	if f.EveryVersion {
+		return r.Key
+	}
+	return r.line
+}
+
 // IsPublishers reports that the domain in the identifier serves it.
 func (r *Record) IsPublishers() bool { return r.standing > foreign }
 
 // compare orders records the same way on every replica.
 func compare(a, b *Record) int {
-	if a.Identifier != b.Identifier {
-		return cmp.Compare(a.Identifier, b.Identifier)
-	}
-	return cmp.Compare(a.Key, b.Key)
+	return cmp.Or(cmp.Compare(min(b.standing, linked), min(a.standing, linked)), cmp.Compare(a.Identifier, b.Identifier), cmp.Compare(a.Key, b.Key))
 }

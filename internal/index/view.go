@@ -112,7 +112,7 @@ func (v *View) Search(text string, f *Filter, most int, skip func(key uint64) bo
 	matches := v.matcher(f)
 	var hits []Hit
 	for _, hit := range v.text.Search(text, most, func(slot int) bool {
-		return f.mayTake(&v.blooms[slot]) && matches(v.slots[slot]) && (skip == nil || !skip(v.slots[slot].Key))
+		return f.mayTake(&v.blooms[slot]) && matches(v.slots[slot]) && (skip == nil || !skip(v.slots[slot].KeyUnder(f)))
 	}) {
 		hits = append(hits, Hit{v.slots[hit.Slot], hit.Score})
 	}
@@ -152,7 +152,7 @@ func (v *View) Lookup(identifier string, f *Filter) []*Record {
 	if f != nil {
 		matches = v.matcher(f)
 	}
-	return slices.DeleteFunc(v.group(identifier), func(r *Record) bool { return !matches(r) })
+	return slices.DeleteFunc(v.group(folded(identifier)), func(r *Record) bool { return r.Identifier != identifier || !matches(r) })
 }
 
 // Count returns how many records have each value at a path. Its error blames field.

@@ -67,6 +67,7 @@ const (
 // What a registry holds and answers.
 const (
 	Listing      = 256 << 10 // bytes of one entry
+	Filled       = 16 << 20  // bytes that cards may add to one source's entries
 	Identifier   = 1_000     // bytes
 	Versions     = 100       // of one identifier from one source
 	Query        = 4_096
@@ -90,7 +91,8 @@ const (
 	Crawl       = 30 * time.Minute // of one source
 	Shutdown    = 20 * time.Second
 	Session     = 12 * time.Hour
-	Queue       = time.Second // that a search may wait for a processor
+	Queue       = time.Second    // that a search may wait for a processor
+	KeyOutage   = 24 * time.Hour // that a stale verdict outlasts
 	Upstream    = 2 * time.Second
 )
 

@@ -73,11 +73,11 @@ func HasExpired(expiresAt, now time.Time) bool {
 func Of(e discover.Entry, source string) *Listing {
 	l := &Listing{Verification: Verification{
 		Status: e.Status, Covers: e.Covers, Signer: e.Signer, ServedByPublisher: e.ServedByPublisher, ExpiresAt: e.ExpiresAt,
-		Code: e.Code, Reason: strings.ToValidUTF8(e.Reason, "?"), ListedBy: source, Document: strings.ToValidUTF8(e.Document, "?"),
+		Code: e.Code, Reason: Brief(e.Reason), ListedBy: source, Document: Brief(e.Document),
 	}}
 	v := &l.Verification
 	for _, s := range e.Signatures {
-		good := Signature{s.Form, s.KeyURL, s.Thumbprint}
+		good := Signature{s.Form, Brief(s.KeyURL), s.Thumbprint}
 		if e.Signer != "" && s.Role == trust.RolePublisher && s.Outcome == trust.OutcomeGood && !slices.Contains(v.Signatures, good) {
 			v.Signatures = append(v.Signatures, good)
 		}
@@ -113,6 +113,9 @@ func Of(e discover.Entry, source string) *Listing {
 }
 
 const mostSkills = 100
+
+// Brief makes a stranger's text, such as a URL, fit to store beside each entry.
+func Brief(text string) string { return strings.ToValidUTF8(clip(text, 1000), "?") }
 
 func clip(text string, most int) string {
 	for i := range text {
@@ -165,8 +168,10 @@ func skillsOf(card *catalog.Card) (said []string) {
 func (l *Listing) Members() ijson.Object { return ijson.Value(l.Entry).Object() }
 
 // Text returns what a search reads.
-func (l *Listing) Text() search.Text {
-	entry := l.Members()
+func (l *Listing) Text() search.Text { return l.TextOf(l.Members()) }
+
+// TextOf is [Listing.Text] for a caller that has the members already.
+func (l *Listing) TextOf(entry ijson.Object) search.Text {
 	identifier := entry.Text("identifier")
 	publisher := catalog.Publisher(identifier)
 	return search.Text{

@@ -46,13 +46,21 @@ func SetOf(entries []discover.Entry, source string) Set {
 		}
 		return CompareVersions(b.Entry.Version, a.Entry.Version)
 	})
-	set := Set{}
+	// One card or one long URL can be named by every entry, so what listings add to their entries is counted.
+	const usual = 1000
+	set, added := Set{}, 0
 	for i, e := range entries {
+		if added > 2*limit.Filled {
+			break
+		} else if added > limit.Filled {
+			e.Card = nil
+		}
 		if len(e.Identifier) > limit.Identifier || len(e.Entry.Version) > limit.Identifier || i >= limit.Versions && entries[i-limit.Versions].Identifier == e.Identifier {
 			continue
 		}
 		if l := Of(e, source); len(l.Entry) <= limit.Listing {
 			set[Name(e.Identifier, e.Entry.Version)] = l
+			added += max(0, len(l.Encode())-len(e.Entry.JSON())-usual)
 		}
 	}
 	return set

@@ -11,6 +11,9 @@ import (
 // namespace is that of ARD's own terms, and of any that no context names (ARD §4.1).
 const namespace = "https://agenticresourcediscovery.org/ns#"
 
+// longestPath bounds IRIs and paths, since each value below one pays for it again.
+const longestPath = 500
+
 // A Context gives terms and prefixes their IRIs. One that is only a URL is never fetched.
 type Context map[string]string
 
@@ -26,7 +29,9 @@ func ParseContext(value ijson.Value) Context {
 			members = append(members, item.Object()...)
 		}
 		for _, m := range members {
-			c[m.Name] = m.Value.Text() + m.Value.Object().Text("@id")
+			if len(m.Value) < longestPath {
+				c[m.Name] = m.Value.Text() + m.Value.Object().Text("@id")
+			}
 		}
 	}
 	return c
@@ -119,7 +124,7 @@ func Walk(entry ijson.Object, visit func(path, value string)) {
 
 func walk(path string, value ijson.Value, visit func(path, value string)) {
 	switch {
-	case len(path) > 500: // each value below would pay for it again
+	case len(path) > longestPath:
 	case value.IsString():
 		visit(path, value.Text())
 	case value.IsArray():

@@ -69,7 +69,7 @@ func (s *Site) Load(ctx context.Context, project *site.Project) (err error) {
 		settings = append(settings, p.Brand, p.MCPURL, p.ServeMCP, p.Versions, p.Version)
 	}
 	a.fingerprint = fmt.Sprintf("%.16x", sha256.Sum256(site.Marshal(settings)))
-	return s.publish(ctx, a, a.admit)
+	return s.publish(ctx, &draft{author: a}, a.admit)
 }
 
 // admit makes this replica's keys and settings the site's.
@@ -91,16 +91,19 @@ func (a *author) admit(row *store.Site) error {
 	return err
 }
 
-// publish reads the source's files again, and stores the signatures. With no author, it keeps the one it has.
-func (s *Site) publish(ctx context.Context, a *author, change func(*store.Site) error) error {
+// publish stores the signatures of a draft or, with none, of the one that is being served.
+func (s *Site) publish(ctx context.Context, d *draft, change func(*store.Site) error) error {
 	s.building.Lock()
 	defer s.building.Unlock()
-	if a == nil {
-		a = s.author()
+	if d == nil {
+		// The disk is read again only if the draft has signatures of its own that expire.
+		if d = s.current.Load().draft; !d.renew.IsZero() {
+			d = &draft{author: d.author}
+		}
 	}
 	var e *edition
 	err := s.Store.Write(ctx, func(tx store.Tx) (err error) {
-		e, err = s.save(ctx, tx, &draft{author: a}, change)
+		e, err = s.save(ctx, tx, d, change)
 		return err
 	})
 	if err == nil {
@@ -152,10 +155,13 @@ func (s *Site) Follow(ctx context.Context) error {
 	})
 }
 
+// RenewAt is when the signatures that are served are due for renewal, or zero.
+func (s *Site) RenewAt() time.Time { return s.current.Load().renew }
+
 // Renew signs again if a signature is in the last third of its lifetime.
 func (s *Site) Renew(ctx context.Context) error {
 	isDue := func() bool {
-		due := s.current.Load().renew
+		due := s.RenewAt()
 		return !due.IsZero() && !s.Now().Before(due)
 	}
 	if !isDue() {
@@ -202,7 +208,8 @@ func (s *Site) Keys(_ context.Context, address string) (body []byte, redirects [
 // RoundTrip answers a request for one of the site's own documents from memory, and fails any other.
 func (s *Site) RoundTrip(r *http.Request) (*http.Response, error) {
 	document := s.current.Load().documents[r.URL.Path]
-	if document == nil || r.URL.Host != s.Source().Domain {
+	// A preview asks a host in .invalid which domain it stands for.
+	if document == nil || r.URL.Host != s.Source().Domain && (r.URL.Path != site.PathDID || !strings.HasSuffix(r.URL.Host, ".invalid")) {
 		return nil, errors.New("a server does not fetch what its own entries link to")
 	}
 	return &http.Response{StatusCode: http.StatusOK, Header: http.Header{}, Body: io.NopCloser(bytes.NewReader(document.Body))}, nil

@@ -106,7 +106,7 @@ func (s *searching) candidateOf(result ijson.Object, source string) (candidate, 
 		if at < 0 {
 			return candidate{}, false
 		}
-		return candidate{key: records[at].Key, show: func() ard.Entry { return s.show(s.view, records[at], score) }}, true
+		return candidate{key: records[at].KeyUnder(s.Filter), show: func() ard.Entry { return s.show(s.view, records[at], score) }}, true
 	}
 	entry := listing.Clean(result)
 	return candidate{key: index.KeyOf(identifier), show: func() ard.Entry { return entryOf(entry, hearsay(source), source, score) }},

@@ -86,7 +86,7 @@ func parseFilter(text string) (*index.Filter, error) {
 		case match[2] != "=":
 			return nil, fault.Invalid("filter", "can use > only with createdAfter and updatedAfter")
 		case field == "displayName":
-			f.Named(value)
+			f.Named(values...)
 		default:
 			if field == "publisherId" {
 				field = "publisher"

@@ -130,7 +130,7 @@ func (s *searching) own(c *cursor) *ranked {
 		skip = s.wasShown
 	}
 	for _, hit := range s.view.Search(s.Text, s.Filter, s.most+1, skip) {
-		list.candidates = append(list.candidates, candidate{key: hit.Key, show: func() ard.Entry { return s.show(s.view, hit.Record, ard.Score(hit.Score)) }})
+		list.candidates = append(list.candidates, candidate{key: hit.KeyUnder(s.Filter), show: func() ard.Entry { return s.show(s.view, hit.Record, ard.Score(hit.Score)) }})
 	}
 	return list
 }

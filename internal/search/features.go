@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/placard/placard/internal/embedding"
 )
 
 // Text is what an entry says about itself.
@@ -41,32 +39,48 @@ const (
 
 // Features are a text, ready to be put in an index.
 type Features struct {
-	// impacts gives each term's BM25F weight, less its rarity, from 1 to 255.
-	impacts map[string]uint8
+	terms []counted
 	vector
 }
 
+type counted struct {
+	term      uint64
+	weight    float64
+	lastField int
+	// impact is its BM25F weight, less its rarity, from 1 to 255.
+	impact uint8
+}
+
 type field struct {
-	words          []word
+	// words are distinct, and length counts their repeats too.
+	words          []*word
+	length         int
 	terms, meaning float64
 }
 
-func fieldsOf(t Text) []field {
-	read := func(texts ...string) []word { return wordsOf(strings.Join(texts, " "), mostWords) }
-	return []field{
-		{read(t.Name), nameWords, 1},
-		{read(t.Description), 1, 1},
-		{read(t.Keywords...), keywordWords, 1},
-		{read(t.Queries[:min(len(t.Queries), mostQueries)]...), queryWords, queryMeaning},
-		{read(t.Labels...), labelWords, 0},
-	}
+func distinct(words []*word) []*word {
+	ids := make([]uint64, 0, 64)
+	return slices.DeleteFunc(words, func(w *word) bool {
+		isRepeat := slices.Contains(ids, w.id)
+		if !isRepeat {
+			ids = append(ids, w.id)
+		}
+		return isRepeat
+	})
 }
 
 // Analyse needs no lock, so it can run beside queries.
 func (x *Index) Analyse(t Text) *Features {
-	fields := fieldsOf(t)
+	read := func(terms, meaning float64, texts ...string) field {
+		words := x.wordsOf(strings.Join(texts, " "))
+		return field{length: len(words), words: distinct(words), terms: terms, meaning: meaning}
+	}
+	fields := []field{
+		read(nameWords, 1, t.Name), read(1, 1, t.Description), read(keywordWords, 1, t.Keywords...),
+		read(queryWords, queryMeaning, t.Queries[:min(len(t.Queries), mostQueries)]...), read(labelWords, 0, t.Labels...),
+	}
 	restraint := restraintOf(fields, len(t.Queries))
-	f := &Features{impacts: impactsOf(fields, len(t.Queries) > 0, restraint)}
+	f := &Features{terms: termsOf(fields, len(t.Queries) > 0, restraint)}
 	if x.model == nil {
 		return f
 	}
@@ -75,7 +89,7 @@ func (x *Index) Analyse(t Text) *Features {
 		if field.meaning == 0 || len(field.words) == 0 {
 			continue
 		}
-		part := meaningOf(x.model, field.words)
+		part := x.meaningOf(field.words)
 		// A long field counts for more than a short one, but not in proportion.
 		weight := float32(field.meaning / math.Sqrt(lengthOf(&part)+1e-9))
 		for i := range sum {
@@ -91,95 +105,80 @@ func (x *Index) Analyse(t Text) *Features {
 
 // restraintOf is 1 for a text as people write it, and falls for one that has too many queries or repeats itself.
 func restraintOf(fields []field, queries int) float64 {
+	const usualRepeats = 3
 	restraint := math.Pow(mostQueries/float64(max(queries, mostQueries)), 0.08)
 	for _, field := range fields {
-		const usualRepeats = 3
-		if len(field.words) <= 3*usualRepeats {
-			continue
-		}
-		distinct := map[string]bool{}
-		for _, w := range field.words {
-			distinct[w.text] = true
-		}
-		restraint = min(restraint, math.Sqrt(float64(usualRepeats*(len(distinct)+2))/float64(len(field.words))))
+		restraint = min(restraint, math.Sqrt(float64(usualRepeats*(len(field.words)+2))/float64(field.length+1)))
 	}
 	return restraint
 }
 
-// impactsOf counts a term once in each field, so repeating it gains nothing,
+// termsOf counts a term once in each field, so repeating it gains nothing,
 // and every further term makes each weigh less.
-func impactsOf(fields []field, hasQueries bool, restraint float64) map[string]uint8 {
-	type count struct {
-		weight    float64
-		lastField int
-	}
-	counts, length := map[string]count{}, 0.0
+func termsOf(fields []field, hasQueries bool, restraint float64) []counted {
+	terms, places, length := make([]counted, 0, 64), make(map[uint64]int, 56), 0.0
 	for i, field := range fields {
-		add := func(term string, share float64) {
-			if c := counts[term]; term != "" && c.lastField != i+1 {
-				weight := field.terms * share
-				if c.lastField == 0 {
-					length += min(weight, 1) * sizeOf(term)
-				}
-				counts[term] = count{max(c.weight, weight) + again*min(c.weight, weight), i + 1}
+		add := func(term uint64, text string) {
+			at, isKnown := places[term]
+			if term != 0 && !isKnown {
+				places[term], terms = len(terms), append(terms, counted{term: term, weight: field.terms, lastField: i})
+				length += min(field.terms, 1) * sizeOf(text)
+			} else if isKnown && terms[at].lastField != i {
+				c := &terms[at]
+				c.weight, c.lastField = max(c.weight, field.terms)+again*min(c.weight, field.terms), i
 			}
 		}
 		for _, w := range field.words {
 			for _, part := range w.parts {
-				add(termOf(part), 1)
+				add(part.term, part.text)
 			}
-			add(termOf(w.text), 1)
+			add(w.term, w.text)
 		}
 		if i == 0 && len(field.words) > 1 {
-			add(termOf(joined(field.words)), 1)
+			add(joined(field.words), "")
 		}
 	}
-	impacts := make(map[string]uint8, len(counts))
 	damping := saturation * (1 - lengthCost + lengthCost*length/usualLength)
 	if hasQueries {
 		damping *= wordHandicap
 	}
-	for term, c := range counts {
-		impacts[term] = uint8(max(1, math.Round(255*restraint*c.weight/(c.weight+damping))))
+	for i, c := range terms {
+		terms[i].impact = uint8(max(1, 255*restraint*c.weight/(c.weight+damping)+0.5))
 	}
-	return impacts
+	return terms
 }
 
 // sizeOf counts a character of an unspaced script as part of a word.
-func sizeOf(term string) float64 {
-	if r, _ := utf8.DecodeRuneInString(term); isUnspaced(r) {
+func sizeOf(text string) float64 {
+	if r, _ := utf8.DecodeRuneInString(text); isUnspaced(r) {
 		return 0.5
 	}
 	return 1
 }
 
-// joined lets "Air Table", "air-table" and "Airtable" find each other.
-func joined(words []word) (text string) {
+// joined is the term that lets "Air Table", "air-table" and "Airtable" find each other.
+func joined(words []*word) uint64 {
+	var text string
 	for _, w := range words[:min(len(words), 6)] {
 		text += w.text
 	}
-	return text
+	return termOf(text)
 }
 
 // meaningOf sums the vectors of the distinct words.
-func meaningOf(model *embedding.Model, words []word) (sum [dimensions]float32) {
-	var texts []string
+func (x *Index) meaningOf(words []*word) (sum [dimensions]float32) {
+	plain := make([]*word, 0, 64)
 	for _, w := range words {
-		if w.parts == nil || model.Knows(w.text) {
-			texts = append(texts, w.text)
+		if w.parts == nil || w.isKnown {
+			plain = append(plain, w)
 		} else {
-			texts = append(texts, w.parts...)
+			plain = append(plain, w.parts...)
 		}
 	}
-	slices.Sort(texts)
-	var tokens []int
-	for _, text := range slices.Compact(texts) {
-		if !stopWords[text] {
-			tokens = model.Tokens(tokens, text)
-		}
+	tokens := make([]int, 0, 64)
+	for _, w := range distinct(plain[:min(len(plain), 2*mostWords)]) {
+		tokens = append(tokens, w.tokens...)
 	}
-	for _, token := range tokens {
-		model.Add(sum[:], token)
-	}
+	x.model.Add(sum[:], tokens...)
 	return sum
 }

@@ -4,7 +4,6 @@ package search
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/placard/placard/internal/embedding"
 )
@@ -16,7 +15,8 @@ const Capacity = 1 << 24
 type Index struct {
 	model *embedding.Model
 	// postings are sorted. Each is a slot, then eight bits of impact.
-	postings map[string]*[]uint32
+	postings map[uint64]*[]uint32
+	lexicon  lexicon
 	sketches []sketch
 	// vectors are in pages, so that growing copies none.
 	vectors []*[pageSize]vector
@@ -28,7 +28,7 @@ const pageSize = 256
 
 // New returns an empty index. With no model, it ranks by words alone.
 func New(model *embedding.Model) *Index {
-	return &Index{model: model, postings: map[string]*[]uint32{}}
+	return &Index{model: model, postings: map[uint64]*[]uint32{}}
 }
 
 // Len counts the texts.
@@ -48,13 +48,13 @@ func (x *Index) Add(f *Features) (slot int) {
 		slot, x.isUsed = len(x.isUsed), append(x.isUsed, true)
 	}
 	x.isUsed[slot] = true
-	for term, impact := range f.impacts {
-		list := x.postings[term]
+	for _, c := range f.terms {
+		list := x.postings[c.term]
 		if list == nil {
 			list = new([]uint32)
-			x.postings[strings.Clone(term)] = list
+			x.postings[c.term] = list
 		}
-		posting, at := postingOf(slot, impact), len(*list)
+		posting, at := postingOf(slot, c.impact), len(*list)
 		if at > 0 && (*list)[at-1] > posting {
 			at, _ = slices.BinarySearch(*list, posting)
 		}
@@ -74,18 +74,18 @@ func (x *Index) Add(f *Features) (slot int) {
 
 // Remove frees a slot. It takes the features that were added, so that the index need not keep them.
 func (x *Index) Remove(slot int, f *Features) {
-	for term, impact := range f.impacts {
-		list := x.postings[term]
-		at, _ := slices.BinarySearch(*list, postingOf(slot, impact))
+	for _, c := range f.terms {
+		list := x.postings[c.term]
+		at, _ := slices.BinarySearch(*list, postingOf(slot, c.impact))
 		if *list = slices.Delete(*list, at, at+1); len(*list) == 0 {
-			delete(x.postings, term)
+			delete(x.postings, c.term)
 		}
 	}
 	x.isUsed[slot], x.free = false, append(x.free, slot)
 }
 
 // frequency counts the texts that have a term.
-func (x *Index) frequency(term string) int {
+func (x *Index) frequency(term uint64) int {
 	if list := x.postings[term]; list != nil {
 		return len(*list)
 	}

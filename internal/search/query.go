@@ -1,7 +1,6 @@
 package search
 
 import (
-	"maps"
 	"math"
 	"regexp"
 	"slices"
@@ -37,11 +36,11 @@ var sentenceEnd = regexp.MustCompile(`[.?!;]\s+|[\n。？！]`)
 
 // parse returns the whole request, then its sentences if it has several. One may ask for several things.
 func (x *Index) parse(text string) (clauses []*clause) {
-	var whole []word
-	var sentences [][]word
+	var whole []*word
+	var sentences [][]*word
 	corrections, noise := 0, 0
 	for _, sentence := range sentenceEnd.Split(text, -1) {
-		words := wordsOf(sentence, mostWords)
+		words := x.wordsOf(sentence)
 		for i, w := range words {
 			if x.isUnknown(w) && corrections < mostCorrections {
 				words[i] = x.correct(w)
@@ -51,7 +50,7 @@ func (x *Index) parse(text string) (clauses []*clause) {
 		noise += lettersIn(words)
 		words = slices.DeleteFunc(words, x.isNoise)
 		noise -= lettersIn(words)
-		if whole = append(whole, words...); slices.ContainsFunc(words, func(w word) bool { return termOf(w.text) != "" }) {
+		if whole = append(whole, words...); slices.ContainsFunc(words, func(w *word) bool { return w.term != 0 }) {
 			if len(sentences) < mostSentences {
 				sentences = append(sentences, nil)
 			}
@@ -71,34 +70,38 @@ func (x *Index) parse(text string) (clauses []*clause) {
 	return clauses
 }
 
-func lettersIn(words []word) (count int) {
+func lettersIn(words []*word) (count int) {
 	for _, w := range words {
 		count += len(w.text)
 	}
 	return count
 }
 
-func (x *Index) clauseOf(words []word) *clause {
-	shares := map[string]float64{}
+func (x *Index) clauseOf(words []*word) *clause {
+	// They stay in the request's order, so that every replica adds them up alike.
+	var terms []uint64
+	shares := map[uint64]float64{}
+	add := func(term uint64, share float64, mayBeAbsent bool) {
+		if term != 0 && (mayBeAbsent || x.frequency(term) > 0) {
+			if shares[term] == 0 {
+				terms = append(terms, term)
+			}
+			shares[term] = max(shares[term], share)
+		}
+	}
 	for i, w := range words {
 		for _, part := range w.parts {
-			shares[termOf(part)] = 1
+			add(part.term, 1, true)
 		}
-		if term := termOf(w.text); w.parts == nil || x.frequency(term) > 0 {
-			shares[term] = 1
-		}
-		if i > 0 && termOf(w.text) != "" && termOf(words[i-1].text) != "" {
-			if term := termOf(joined(words[i-1 : i+1])); x.frequency(term) > 0 {
-				shares[term] = max(shares[term], guessed)
-			}
+		if add(w.term, 1, w.parts == nil); i > 0 && w.term != 0 && words[i-1].term != 0 {
+			add(joined(words[i-1:i+1]), guessed, false)
 		}
 	}
-	if term := termOf(joined(words)); len(words) <= 6 && x.frequency(term) > 0 {
-		shares[term] = 1
+	if len(words) <= 6 {
+		add(joined(words), 1, false)
 	}
-	delete(shares, "")
 	c, norm := new(clause), 0.0
-	for _, term := range slices.Sorted(maps.Keys(shares)) {
+	for _, term := range terms {
 		count := float64(x.frequency(term))
 		rarity := shares[term] * math.Log(1+(float64(x.Len())+1)/(max(count, 1)+0.5))
 		if count == 0 {
@@ -112,34 +115,30 @@ func (x *Index) clauseOf(words []word) *clause {
 		c.terms[i].weight /= 255 * float32(math.Pow(norm, 1/rarityNorm))
 	}
 	if x.model != nil {
-		sum := meaningOf(x.model, words)
+		sum := x.meaningOf(words)
 		c.vector = newVector(&sum)
 	}
 	return c
 }
 
 // isUnknown reports that neither the texts nor the model have a word.
-func (x *Index) isUnknown(w word) bool {
-	term := termOf(w.text)
-	return term != "" && x.frequency(term) == 0 && (x.model == nil || !x.model.Knows(w.text))
-}
+func (x *Index) isUnknown(w *word) bool { return w.term != 0 && !w.isKnown && x.frequency(w.term) == 0 }
 
 // isNoise matches an unknown word that the model can only spell out, or that is
 // no word at all. Its vector would be near that of any odd name.
-func (x *Index) isNoise(w word) bool {
+func (x *Index) isNoise(w *word) bool {
 	if x.model == nil || !x.isUnknown(w) {
 		return false
 	}
 	if w.parts != nil {
-		return !slices.ContainsFunc(w.parts, func(part string) bool { return len(part) > 2 && !x.isUnknown(word{text: part}) })
+		return !slices.ContainsFunc(w.parts, func(part *word) bool { return len(part.text) > 2 && !x.isUnknown(part) })
 	}
-	pieces := len(x.model.Tokens(nil, w.text))
-	return len(w.text) < pieceLength*pieces || !strings.ContainsFunc(w.text, unicode.IsLetter)
+	return len(w.text) < pieceLength*len(w.tokens) || !strings.ContainsFunc(w.text, unicode.IsLetter)
 }
 
 // correct returns the commonest word of the texts that is one slip from w, or w.
-func (x *Index) correct(w word) word {
-	text, best, most := w.text, w, 0
+func (x *Index) correct(w *word) *word {
+	text, best, most := w.text, w.text, 0
 	if w.parts != nil || len(text) < 4 || len(text) > 20 || strings.ContainsFunc(text, func(r rune) bool { return r < 'a' || r > 'z' }) {
 		return w
 	}
@@ -149,7 +148,7 @@ func (x *Index) correct(w word) word {
 			count += Capacity // a real word goes before one that only stems alike
 		}
 		if count > most {
-			best, most = word{text: guess}, count
+			best, most = guess, count
 		}
 	}
 	// With no model to say which words are real, a changed letter too often makes another one.
@@ -168,5 +167,5 @@ func (x *Index) correct(w word) word {
 			}
 		}
 	}
-	return best
+	return x.wordOf(best)
 }

@@ -2,6 +2,8 @@ package search
 
 import (
 	"cmp"
+	"math"
+	"math/bits"
 	"slices"
 	"sync"
 )
@@ -21,8 +23,8 @@ const (
 	// A text that shares no word with the request must score leastByMeaning, and any other
 	// least, unless its words alone score enoughByWords: a name has no meaning to speak of.
 	leastByMeaning, least, enoughByWords = 0.16, 0.12, 0.2
-	// shortlist is how many texts are scored exactly, at the least.
-	shortlist = 1000
+	// shortlist is how many texts are scored exactly, at the least. It grows with the root of their number.
+	shortlist = 300
 )
 
 // A ranking is one search.
@@ -33,7 +35,12 @@ type ranking struct {
 	words [][]float32
 }
 
-var scratch = sync.Pool{New: func() any { return new([]float32) }}
+type scratch struct {
+	scores []float32
+	levels []level
+}
+
+var scratches = sync.Pool{New: func() any { return new(scratch) }}
 
 // Search returns the best hits among the slots that accept takes, best first. It may
 // return more than most, so that the caller can break a tie.
@@ -42,11 +49,12 @@ func (x *Index) Search(text string, most int, accept func(slot int) bool) []Hit 
 	if r.clauses[0].terms == nil && r.clauses[0].scale == 0 {
 		return nil
 	}
-	room := scratch.Get().(*[]float32)
-	defer scratch.Put(room)
-	*room = append((*room)[:0], make([]float32, (len(r.clauses)+1)*slots)...)
+	room := scratches.Get().(*scratch)
+	defer scratches.Put(room)
+	room.scores = append(room.scores[:0], make([]float32, len(r.clauses)*slots)...)
+	room.levels = append(room.levels[:0], make([]level, 2*slots)...)
 	for i, c := range r.clauses {
-		scores := (*room)[(i+1)*slots:][:slots]
+		scores := room.scores[i*slots:][:slots]
 		for _, term := range c.terms {
 			for _, posting := range term.postings {
 				scores[posting>>8] += term.weight * float32(posting&255)
@@ -62,7 +70,13 @@ func (x *Index) Search(text string, most int, accept func(slot int) bool) []Hit 
 		r.words = append(r.words, scores)
 	}
 	var hits []Hit
-	r.eachLikely((*room)[:slots], shortlist+4*most, func(slot int) bool {
+	enough := max(shortlist, int(math.Sqrt(float64(slots)))) + 3*most
+	if slots < 10*shortlist {
+		enough = All
+	} else if enough < slots {
+		r.estimate(room.levels[:slots], room.levels[slots:])
+	}
+	eachLikely(room.levels[:slots], enough, func(slot int) bool {
 		if !x.isUsed[slot] || x.model == nil && r.words[0][slot] == 0 || !accept(slot) {
 			return false
 		}
@@ -119,50 +133,72 @@ func (r *ranking) score(slot int) float32 {
 	return whole
 }
 
-// estimate is score for every slot, with sketches in place of vectors.
-func (r *ranking) estimate(scores []float32) {
-	words, meaning := r.fuse(1, 0), r.fuse(0, 1)
-	// The sentences come first, since only their best counts.
+// A level is an estimate of a score, in 255ths. Scores above 1 are rare, and all get the top level.
+type level = uint8
+
+// estimate is score for every slot, with sketches in place of vectors. It is most of a search's time.
+func (r *ranking) estimate(levels, other []level) {
 	for i, c := range slices.Backward(r.clauses) {
-		signs, byWords, kept := c.sketch(), r.words[i][:len(scores)], float32(0)
-		if len(r.clauses) > 1 {
-			kept = sentenceShare
+		into := other
+		if i == len(r.clauses)-1 {
+			into = levels
 		}
-		for slot := range scores {
-			score := words * byWords[slot]
-			if c.scale != 0 {
-				score += meaning * signs.cosine(&r.sketches[slot])
+		if c.scale == 0 {
+			for slot, words := range r.words[i] {
+				into[slot] = level(min(int32(255*r.fuse(words, 0)), 255))
 			}
-			if i == 0 {
-				scores[slot] = score + kept*(scores[slot]-score)
-			} else if score > scores[slot] {
-				scores[slot] = score
+		} else {
+			scan(into, r.words[i], r.sketches, c.sketch())
+		}
+		// The sentences come first, since only their best counts.
+		for slot := 0; i < len(r.clauses)-1 && slot < len(levels); slot++ {
+			if i > 0 {
+				levels[slot] = max(levels[slot], other[slot])
+			} else {
+				levels[slot] = level(sentenceShare*float32(levels[slot]) + (1-sentenceShare)*float32(other[slot]))
 			}
 		}
 	}
 }
 
-// eachLikely offers slots in bands of falling estimate, until enough have been taken.
-func (r *ranking) eachLikely(estimates []float32, enough int, take func(slot int) bool) {
-	const levels = 1024
-	levelOf := func(score float32) int { return min(int(score*levels/2), levels-1) }
-	var counts [levels]int
-	if enough < len(estimates) {
-		r.estimate(estimates)
+func scan(levels []level, words []float32, sketches []sketch, signs sketch) {
+	a, b, c, d, table := signs[0], signs[1], signs[2], signs[3], &byDiffering
+	words, sketches = words[:len(levels)], sketches[:len(levels)]
+	for slot := range levels {
+		s := &sketches[slot]
+		differing := bits.OnesCount64(a^s[0]) + bits.OnesCount64(b^s[1]) + bits.OnesCount64(c^s[2]) + bits.OnesCount64(d^s[3])
+		levels[slot] = level(min(int32(255*wordShare*words[slot])+table[uint8(differing)], 255)) //nolint:gosec // 256 would read as 0, and only be scored in vain
 	}
-	for _, score := range estimates {
-		counts[levelOf(score)]++
+}
+
+// byDiffering gives the meaning's part of a level, for each number of signs that differ.
+var byDiffering = func() (table [dimensions]int32) {
+	for differing := range table {
+		table[differing] = int32(255 * (1 - wordShare) * max(0, math.Cos(math.Pi*float64(differing)/dimensions)))
 	}
-	for top, quota, taken := levels, enough, 0; top > 0 && taken < enough/2; quota *= 4 {
+	return table
+}()
+
+// eachLikely offers slots in bands of falling level, until enough have been taken.
+func eachLikely(levels []level, enough int, take func(slot int) bool) {
+	const step = 8 // a sample is enough to find a band's floor
+	var counts [256]int
+	for slot := 0; slot < len(levels); slot += step {
+		counts[levels[slot]] += step
+	}
+	for top, quota, offered, taken := 256, enough, 0, 0; top > 0 && taken < enough*2/3; {
 		bottom := top
-		for offered := 0; bottom > 0 && offered < quota; offered += counts[bottom] {
+		for count := 0; bottom > 0 && count < quota; count += counts[bottom] {
 			bottom--
 		}
-		for slot, score := range estimates {
-			if level := levelOf(score); level >= bottom && level < top && take(slot) {
-				taken++
+		for slot, l := range levels {
+			if uint(int(l)-bottom) < uint(top-bottom) { //nolint:gosec // below the band, it wraps
+				if offered++; take(slot) {
+					taken++
+				}
 			}
 		}
-		top = bottom
+		// The next band is as wide as the share that is taken calls for.
+		top, quota = bottom, (enough-taken)*(offered+1)/(taken+1)
 	}
 }

@@ -1,9 +1,6 @@
 package search
 
-import (
-	"math"
-	"math/bits"
-)
+import "math"
 
 // A vector has length 1, or 0 for a text with no meaning. Its value is scale times its bytes.
 type vector struct {
@@ -27,22 +24,25 @@ func newVector(sum *[dimensions]float32) (v vector) {
 	// A model keeps most of its variance in its first dimensions. The Hadamard
 	// transform keeps angles and spreads it evenly, so that each sign says as much.
 	for step := 1; step < dimensions; step *= 2 {
-		for i := range dimensions {
-			if i&step == 0 {
-				sum[i], sum[i|step] = sum[i]+sum[i|step], sum[i]-sum[i|step]
+		for start := 0; start < dimensions; start += 2 * step {
+			low, high := sum[start:][:step], sum[start+step:][:step]
+			for i, a := range low {
+				low[i], high[i] = a+high[i], a-high[i]
 			}
 		}
 	}
 	var largest float32
 	for _, value := range sum {
-		largest = max(largest, value, -value)
+		if size := float32(math.Abs(float64(value))); size > largest {
+			largest = size
+		}
 	}
 	length := lengthOf(sum)
 	if !(length > 0) || math.IsInf(length, 0) {
 		return v
 	}
 	for i, value := range sum {
-		v.bytes[i] = int8(math.Round(float64(value / largest * 127)))
+		v.bytes[i] = int8(int32(value*(127/largest)+128.5) - 128) //nolint:gosec // it is from -127 to 127
 	}
 	v.scale = largest / 127 / float32(length)
 	return v
@@ -66,16 +66,4 @@ func (v *vector) cosine(w *vector) float32 {
 		d += int32(v.bytes[i+3]) * int32(w.bytes[i+3])
 	}
 	return float32(a+b+c+d) * v.scale * w.scale
-}
-
-// cosines gives the estimate for each number of differing signs.
-var cosines = func() (table [2 * dimensions]float32) {
-	for differing := range dimensions + 1 {
-		table[differing] = float32(max(0, math.Cos(math.Pi*float64(differing)/dimensions)))
-	}
-	return table
-}()
-
-func (s *sketch) cosine(t *sketch) float32 {
-	return cosines[(bits.OnesCount64(s[0]^t[0])+bits.OnesCount64(s[1]^t[1])+bits.OnesCount64(s[2]^t[2])+bits.OnesCount64(s[3]^t[3]))&(2*dimensions-1)]
 }

@@ -54,6 +54,10 @@ type Result struct {
 	Differs []string
 }
 
+func (r *Result) isPublishers() bool {
+	return r.Verification != nil && r.Verification.ServedByPublisher
+}
+
 // CodeUnlisted marks a result that its publisher does not list.
 const CodeUnlisted = "not-listed"
 
@@ -106,26 +110,39 @@ func Search(ctx context.Context, r Request) (*Report, error) {
 	}
 	report.Results = merge(lists, r.Most)
 	parallel.Each(len(report.Results), 4, func(i int) {
-		if result := report.Results[i]; r.Verify && result.Verification == nil {
+		if result := report.Results[i]; r.Verify && !result.isPublishers() {
 			r.verify(ctx, result)
 		}
+	})
+	// Two copies that were checked have become the same entry.
+	seen := map[string]bool{}
+	report.Results = slices.DeleteFunc(report.Results, func(result *Result) bool {
+		key := listing.Name(result.Entry.Text("identifier"), result.Entry.Text("version"))
+		isRepeat := seen[key] && result.isPublishers()
+		seen[key] = seen[key] || result.isPublishers()
+		return isRepeat
 	})
 	return report, cmp.Or(errs[0], ctx.Err())
 }
 
-// merge takes from each list in turn. What a site itself says of an entry goes before a registry's copy.
+// merge takes from each list in turn. What its publisher says of an entry goes before a registry's copy.
 func merge(lists [][]*Result, most int) (merged []*Result) {
 	owner := map[string]int{}
 	for _, result := range lists[0] {
-		owner[result.Entry.Text("identifier")] = 0
+		if result.isPublishers() {
+			owner[result.Entry.Text("identifier")] = 0
+		}
 	}
 	for rank := range most {
 		for i, list := range lists {
 			if rank >= len(list) || len(merged) == most {
 				continue
 			}
-			if first, isKnown := owner[list[rank].Entry.Text("identifier")]; !isKnown || first == i {
-				merged, owner[list[rank].Entry.Text("identifier")] = append(merged, list[rank]), i
+			identifier := list[rank].Entry.Text("identifier")
+			if first, isKnown := owner[identifier]; i == 0 {
+				merged = append(merged, list[rank])
+			} else if !isKnown || first == i {
+				merged, owner[identifier] = append(merged, list[rank]), i
 			}
 		}
 	}
@@ -163,14 +180,17 @@ func (r Request) searchSites(ctx context.Context, q *index.Query) (results []*Re
 	}
 	// The publisher's own listing hides others', and a later version an earlier one.
 	var entries []*Result
-	latest, isOwn := map[[2]string]int{}, map[string]bool{}
+	latest, isOwn := map[[3]string]int{}, map[string]bool{}
 	x := search.New(r.Model)
 	for i, report := range reports {
 		if len(report.Entries) == 0 {
 			problems = append(problems, Problem{r.Sites[i], "no entry was read; placard discover shows what was tried"})
 		}
 		for _, e := range report.Entries {
-			l, line := listing.Of(e, r.Sites[i]), [2]string{e.Identifier, r.Sites[i]}
+			l, line := listing.Of(e, r.Sites[i]), [3]string{e.Identifier, r.Sites[i]}
+			if q.Filter.EveryVersion {
+				line[2] = e.Entry.Version
+			}
 			if l.Verification.CheckedAt = time.Now().UTC().Truncate(time.Second); e.ServedByPublisher {
 				isOwn[e.Identifier], line[1] = true, ""
 			}
@@ -180,7 +200,7 @@ func (r Request) searchSites(ctx context.Context, q *index.Query) (results []*Re
 			}
 			slot := x.Add(x.Analyse(l.Text()))
 			entries = append(entries, result)
-			if earlier, ok := latest[line]; !ok || listing.CompareVersions(e.Entry.Version, entries[earlier].Entry.Text("version")) > 0 {
+			if earlier, ok := latest[line]; !ok || isLater(result.Entry, entries[earlier].Entry) {
 				latest[line] = slot
 			}
 		}
@@ -196,6 +216,14 @@ func (r Request) searchSites(ctx context.Context, q *index.Query) (results []*Re
 		results = append(results, entries[hit.Slot])
 	}
 	return results, problems, nil
+}
+
+func isLater(a, b ijson.Object) bool {
+	updated := func(entry ijson.Object) time.Time {
+		t, _ := time.Parse(time.RFC3339, entry.Text("updatedAt")) // with none, it is the earliest
+		return t
+	}
+	return cmp.Or(listing.CompareVersions(a.Text("version"), b.Text("version")), updated(a).Compare(updated(b))) > 0
 }
 
 // verify starts from the domain in the identifier, and takes nothing else from the registry's copy.

@@ -253,7 +253,12 @@ func TestARunningReplicaFollowsARestore(t *testing.T) {
 		publish(w, "a.example", about("a.example", "new", "Tides."))
 		node.Crawl()
 		equal(t, len(found(node.Want(200, search, asking("tides", nil)))), 3)
+		keys := Must(node.Store.Site(t.Context())).Keys
+		Must(0, backup.Write(t.Context(), func(tx store.Tx) error {
+			return tx.PutSite(t.Context(), &store.Site{Keys: "retired", Fingerprint: "old"}, "{}")
+		}))
 		Must(node.Store.CopyFrom(t.Context(), backup, true))
+		equal(t, Must(node.Store.Site(t.Context())).Keys, keys)
 		equal(t, strings.Contains(node.Want(200, agents, nil).Body+node.Want(200, "GET /.well-known/ard.json", nil).Body, "profiles/1"), false)
 		equal(t, strings.Contains(node.Want(200, agents, nil).Body, id), false)
 		Eventually(t, func() bool {

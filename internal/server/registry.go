@@ -1,9 +1,12 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -39,22 +42,35 @@ func (s *Server) openRegistry(ctx context.Context) (err error) {
 	if s.crawler, err = crawl.New(crawl.Config{Store: c.Store, Settings: source.Registry, Find: c.Find, IsBusy: s.Registry.IsBusy, Now: c.Now}); err != nil {
 		return err
 	}
-	if err := (crawl.Sources{Store: c.Store}).Configure(ctx, source.Registry.Sources); err != nil {
-		return err
-	}
 	if err := s.listSite(ctx); err != nil {
 		return err
 	}
 	return x.Follow(ctx, runtime.GOMAXPROCS(0))
 }
 
-// listSite judges the site's own entries as a reader would, from memory, if they have been signed anew.
+// listed stands for what was last put in the registry. A reload, a renewal and a restore each change it.
+type listed struct {
+	draft             *site.Draft
+	renewAt, restores int64
+}
+
+// listSite stores the source's sources, and its own entries, which it judges from memory as a reader would.
 func (s *Server) listSite(ctx context.Context) error {
+	if s.Registry == nil {
+		return nil
+	}
 	s.listing.Lock()
 	defer s.listing.Unlock()
-	draft, domain := s.Site.Draft(), s.Site.Source().Domain
-	if s.Registry == nil || draft == s.listed {
+	position, err := s.config.Store.Position(ctx, store.Crawled)
+	if err != nil {
+		return err
+	}
+	current, domain := listed{s.Site.Draft(), s.Site.RenewAt().Unix(), position.Restores}, s.Site.Source().Domain
+	if current == s.listed {
 		return nil
+	}
+	if err := (crawl.Sources{Store: s.config.Store}).Configure(ctx, s.Site.Source().Registry.Sources); err != nil {
+		return err
 	}
 	// With every host mapped DNS is not asked, and the site answers for them all.
 	options := discover.Options{ReadCards: true, At: s.config.Now(), Map: map[string]string{"*": s.URL}}
@@ -63,15 +79,18 @@ func (s *Server) listSite(ctx context.Context) error {
 		target, options.AllowLocalTargets = s.URL, true
 	}
 	report, err := discover.Find(fetch.Through(ctx, s.Site), target, options)
-	if err != nil {
-		return err
+	if err != nil || len(report.Documents) == 0 {
+		return cmp.Or(err, errors.New("the site's own catalogs could not be read"))
 	}
 	// The links to pages of profiles come and go, and each profile lists itself.
 	report.Entries = slices.DeleteFunc(report.Entries, func(e discover.Entry) bool { return s.Registry.Index.IsProfiles(e.Identifier) })
+	for i, e := range report.Entries {
+		report.Entries[i].Document = strings.Replace(e.Document, "https://"+domain, s.Site.Base, 1)
+	}
 	feed := store.Feed{Name: listing.SiteFeed, Lane: store.Crawled, CheckedAt: s.config.Now()}
 	err = s.config.Store.Write(ctx, func(tx store.Tx) error { return listing.Replace(ctx, tx, feed, listing.SetOf(report.Entries, domain)) })
 	if err == nil {
-		s.listed = draft
+		s.listed = current
 	}
 	return err
 }

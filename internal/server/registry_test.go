@@ -62,6 +62,7 @@ func TestVerdictsAreTheRegistrysOwn(t *testing.T) {
 		about("a.example", "old", "Tide tables.").With("version", "1.9.0"), about("a.example", "old", "Tide tables.").With("version", "1.10.0"))
 	publish(w, "evil.example",
 		about("a.example", "good", "Tide tables.").With("url", "https://evil.example/", "version", "99.0.0"), about("a.example", "bad", "Tide tables."),
+		about("A.EXAMPLE", "good", "Tide tables."), about("a.example", "good", "Tide tables.").With("identifier", "urn:ai:a.example:good"),
 		about("evil.example", "boast", "Tide tables.").With("verification", boast, "score", 100, "source", "x", "publisher", "a.example"),
 		about("nobody.example", "x", "Tide tables.").With("url", "https://evil.example/", "version", "2.0.0"))
 	publish(w, "mirror.example", about("nobody.example", "x", "Tide tables.").With("version", "1.0.0"))
@@ -142,6 +143,11 @@ func TestPagesRepeatAndSkipNothingWhileEntriesChange(t *testing.T) {
 	got := pages(node.Client, asking("tides", nil).With("pageSize", 7), func() {
 		added++
 		publish(w, "b.example", many("b.example", added)...)
+		entries := many("a.example", 25)
+		for i := range entries {
+			entries[i]["version"] = fmt.Sprint("1.0.", added)
+		}
+		publish(w, "a.example", entries...)
 		node.Crawl()
 	})
 	equal(t, sorted(slices.DeleteFunc(got, func(name string) bool { return name[0] == 'b' })), sorted(whole))
@@ -172,7 +178,7 @@ func TestBadRequestsToTheRegistry(t *testing.T) {
 	node.Want(400, search, asking(strings.Repeat("é", 4097), nil))
 	node.Want(200, search, `{"query": {"text": "x", "filter": null}, "pageToken": null, "federation": "referrals"}`)
 	node.Want(400, explore, J{})
-	for _, query := range []string{"filter=type", "filter=a%3D1+AND+", "filter=type>1", "filter=createdAfter>soon", "orderBy=size", "pageSize=x", "pageToken=x"} {
+	for _, query := range []string{"filter=type", "filter=a%3D1+AND+", "filter=type>1", "filter=createdAfter>soon", "filter=verification.stale%3Dyes", "orderBy=size", "pageSize=x", "pageToken=x"} {
 		node.Want(400, agents+"?"+query, nil)
 	}
 	equal(t, node.Want(204, "OPTIONS /api/v1/search", nil).Header.Get("Access-Control-Allow-Origin"), "*")

@@ -2,14 +2,12 @@ package server
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/tls"
 	"fmt"
 	"sync/atomic"
 
 	"github.com/placard/placard/internal/config"
-	"github.com/placard/placard/internal/crawl"
 	"github.com/placard/placard/internal/site"
 )
 
@@ -24,18 +22,14 @@ func (s *Server) Reload(ctx context.Context, open func() (*site.Project, error))
 		err = needsRestart(s.Site.Source(), project.Source)
 	}
 	if err == nil {
-		err = s.load(ctx, *project)
+		err = s.load(ctx, *project, false)
 	}
 	if err != nil {
 		s.metrics.reloads.WithLabelValues("failed").Inc()
 		s.config.Log.Error("the source was not reloaded, and the last good site stays", "error", err)
 		return
 	}
-	if s.Registry != nil {
-		if err := cmp.Or(crawl.Sources{Store: s.config.Store}.Configure(ctx, project.Source.Registry.Sources), s.listSite(ctx)); err != nil {
-			s.config.Log.Error("the registry's sources were not reloaded; reload again", "error", err)
-		}
-	}
+	_ = s.listSite(ctx) // a chore tries again, and logs the cause
 	for _, warning := range s.Site.Draft().Warnings {
 		s.config.Log.Warn(warning)
 	}
@@ -43,8 +37,8 @@ func (s *Server) Reload(ctx context.Context, open func() (*site.Project, error))
 	s.config.Log.Info("the source is reloaded", "entries", s.Site.Draft().Entries)
 }
 
-func (s *Server) load(ctx context.Context, project site.Project) error {
-	if err := s.findKey(&project); err != nil {
+func (s *Server) load(ctx context.Context, project site.Project, mayMakeKey bool) error {
+	if err := s.findKey(&project, mayMakeKey); err != nil {
 		return err
 	}
 	return s.Site.Load(ctx, &project)

@@ -67,8 +67,7 @@ type Server struct {
 	resigned int
 
 	listing sync.Mutex
-	// listed is the draft whose entries are in the registry.
-	listed *site.Draft
+	listed  listed
 }
 
 // New signs what needs it, and fills the index.
@@ -88,7 +87,7 @@ func New(ctx context.Context, c Config) (_ *Server, err error) {
 	if source.Profiles != nil {
 		s.Profiles = profile.NewHost(profile.NewPlatform(source, s.Site.Base), s.Site)
 	}
-	if err := s.load(ctx, *c.Project); err != nil {
+	if err := s.load(ctx, *c.Project, true); err != nil {
 		return nil, err
 	}
 	s.Warnings = append(s.Warnings, s.Site.Draft().Warnings...)

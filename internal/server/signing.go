@@ -13,13 +13,13 @@ import (
 
 // findKey gives a project that has never had a key one of the node's own.
 // Replicas must share theirs, so on PostgreSQL none is made.
-func (s *Server) findKey(project *site.Project) error {
+func (s *Server) findKey(project *site.Project, mayMake bool) error {
 	if project.Key != "" || project.State != nil || s.config.Store.Path == "" {
 		return nil
 	}
 	path := filepath.Join(s.config.Data, keyring.NodeKey)
 	line, err := keyring.ReadIfThere(path)
-	if project.Key = string(line); line != nil || err != nil {
+	if project.Key = string(line); line != nil || err != nil || !mayMake {
 		return err
 	}
 	secret, err := keyring.NewSecret()

@@ -39,9 +39,13 @@ func (s *Store) CopyFrom(ctx context.Context, other *Store, mayReplace bool) (co
 			return 0, err
 		}
 	}
-	var held, version, restored int64
+	var held, restored int64
+	var old Site
+	if err := to.QueryRowContext(ctx, selectSite).Scan(siteColumns(&old)...); err != nil {
+		return 0, err
+	}
 	if err := to.QueryRowContext(ctx, `SELECT (SELECT COUNT(*) FROM accounts) + (SELECT COUNT(*) FROM sources WHERE configured = FALSE),
-		(SELECT version FROM site), COALESCE((SELECT value FROM counters WHERE name = $1), 0)`, restores).Scan(&held, &version, &restored); err != nil {
+		COALESCE((SELECT value FROM counters WHERE name = $1), 0)`, restores).Scan(&held, &restored); err != nil {
 		return 0, err
 	} else if held > 0 && !mayReplace {
 		return 0, ErrNotEmpty
@@ -58,7 +62,11 @@ func (s *Store) CopyFrom(ctx context.Context, other *Store, mayReplace bool) (co
 		}
 	}
 	// Both numbers must be new to every replica that is running.
-	_, err1 := to.ExecContext(ctx, `UPDATE site SET version = version + $1 + 1`, version)
+	_, err1 := to.ExecContext(ctx, `UPDATE site SET version = version + $1 + 1`, old.Version)
+	if err1 == nil && old.Fingerprint != "" {
+		// An old backup must not list a retired key again. What it holds is signed anew.
+		_, err1 = to.ExecContext(ctx, `UPDATE site SET keys = $1, fingerprint = $2, edition = edition + $3 + 1`, old.Keys, old.Fingerprint, old.Edition)
+	}
 	_, err2 := to.ExecContext(ctx, `INSERT INTO counters VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2`, restores, restored+1)
 	if err := errors.Join(err1, err2); err != nil {
 		return 0, err

@@ -62,6 +62,9 @@ func (v *visit) save(change func(*profile.Host) error) (bool, error) {
 		if v.Form.Get("etag") == "" {
 			return false, fault.Invalid("name", "is taken; choose another")
 		}
+		if v.Form.Get("do") == "delete" {
+			return false, fault.New(http.StatusConflict, "this has been changed elsewhere since you opened it, and was not deleted; open it again to see that change")
+		}
 		v.Form.Set("etag", overwrite)
 		return false, fault.New(http.StatusConflict, "this has been changed elsewhere since you opened it; save again to replace that change")
 	} else if err != nil {

@@ -67,7 +67,7 @@ func chainOf(entry ijson.Object, v listing.Verification) []link {
 	if v.ServedByPublisher {
 		domain.State, domain.Note = "holds", "It serves this entry itself."
 	} else if v.Status == trust.Verified {
-		domain.State, domain.Note = "holds", "It signed this entry, which "+v.ListedBy+" lists."
+		domain.State, domain.Note = "holds", "It signed what is covered, and no more. This copy is from "+v.ListedBy+"."
 	}
 	if len(v.Signatures) > 0 {
 		var forms []string
@@ -75,6 +75,9 @@ func chainOf(entry ijson.Object, v listing.Verification) []link {
 			forms = append(forms, string(s.Form))
 		}
 		*key = link{key.Title, "holds", v.Signatures[0].Thumbprint, "Listed at " + v.Signatures[0].KeyURL}
+		if v.Code == "weak-key" {
+			key.State, key.Note = "open", key.Note+", which need not be the publisher's own word."
+		}
 		*signature = link{signature.Title, "holds", "Good: " + strings.Join(slices.Compact(forms), ", "), "Made in the name of " + v.Signer + "."}
 	}
 	if slices.Contains(v.Covers, trust.PartArtifact) {
@@ -121,7 +124,7 @@ var clientNames = map[string][2]string{
 func (p *Pages) addWaysIn(page *entryPage) {
 	entry := page.Members()
 	identifier, kind := entry.Text("identifier"), catalog.KindOf(entry.Text("type"))
-	publisher, isPlain := catalog.Publisher(identifier), clip(len(identifier), identifier) == identifier && !strings.ContainsAny(identifier, "\r\n\t")
+	publisher, isPlain := catalog.Publisher(identifier), !hides(identifier) && !strings.ContainsAny(identifier, "\r\n\t")
 	if page.Verification.Status == trust.Failed || kind != catalog.KindMCP && kind != catalog.KindA2A || !isPlain || publisher == "" && !isLink(identifier) {
 		return
 	}

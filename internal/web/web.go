@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/placard/placard/discover"
@@ -119,8 +120,9 @@ func (p *Pages) handler(g *gate.Gate, handle func(*visit) error) http.HandlerFun
 		}
 		switch {
 		case errors.Is(err, account.ErrNobody):
+			unsaved := strings.TrimSpace(strings.Join(slices.Concat(v.Form["content"], v.Form["description"]), "\n"))
 			v.Form = url.Values{"next": {r.URL.RequestURI()}}
-			_ = v.show(http.StatusUnauthorized, "sign-in", nil)
+			_ = v.show(http.StatusUnauthorized, "sign-in", unsaved)
 		case err != nil:
 			v.Problem = fault.Public(v.Log, err)
 			_ = v.show(v.Problem.Status, "error", nil)
@@ -180,7 +182,7 @@ func (v *visit) Blames(field string) bool { return v.Problem != nil && v.Problem
 func (p *Pages) home(v *visit) error { return v.show(http.StatusOK, "home", p.Site.Draft().Items) }
 
 func (p *Pages) profile(v *visit) error {
-	// Here an operator is only its own account, as on every route but REST.
+	// Here an operator is only its own account, as everywhere but REST and the console.
 	visitor := v.Caller
 	visitor.Operator = false
 	face, err := p.Profiles.Face(v.r.Context(), visitor, v.r.PathValue("id"), func(string) bool { return false })
