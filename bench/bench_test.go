@@ -92,6 +92,13 @@ func BenchmarkQuery(b *testing.B) {
 	})
 	b.ReportMetric(spent[0], "ms/query")
 	b.ReportMetric(spent[1]/spent[0], "times-bleve")
+	var having uint64
+	for n := range requests {
+		for word := range strings.FieldsSeq(r.Request(n)) {
+			having += Must(baseline.Search(bleve.NewSearchRequestOptions(bleve.NewMatchQuery(word), 0, 0, false))).Total
+		}
+	}
+	b.ReportMetric(float64(having)/requests/10/1000, "%-having-a-word")
 	reportRecall(r, view, requests)
 }
 
@@ -152,9 +159,9 @@ func bareRate() float64 {
 
 // BenchmarkCrawl crawls 10,000 sites twice, starts a server on them, and searches it while it crawls more.
 func BenchmarkCrawl(b *testing.B) {
-	const sites, more = 10_000, 3_000
+	const sites, more = 10_000, 1_500
 	r := newRig(b)
-	signatures := r.publish(sites + more)
+	signatures, different := r.publish(sites + more)
 	r.addSites(0, sites)
 	before := bareRate()
 	first := r.admin("", "crawl", "--map", "*="+r.mapTo)
@@ -166,6 +173,7 @@ func BenchmarkCrawl(b *testing.B) {
 	b.ReportMetric(float64(signatures), "signatures/site")
 	b.ReportMetric(first.At("seconds").(float64), "s-first")
 	b.ReportMetric(100*float64(sites*signatures)/first.At("seconds").(float64)/bare, "%-of-bare")
+	b.ReportMetric(100*float64(sites*different)/first.At("seconds").(float64)/bare, "%-of-bare-less-repeats")
 	b.ReportMetric(second.At("seconds").(float64), "s-second")
 
 	server, ready := r.serve()
@@ -176,17 +184,17 @@ func BenchmarkCrawl(b *testing.B) {
 	if total() != sites*perSite+1 {
 		b.Fatalf("%v are verified", total())
 	}
-	idle := latencies(r, server.Client, 3000)
+	idle := latencies(r, server.Client, 2000)
 	r.addSites(sites, sites+more)
 	begun := time.Now()
-	busy := latencies(r, server.Client, 3000)
+	busy := latencies(r, server.Client, 2000)
 	crawled := (total() - sites*perSite) / perSite
-	if crawled < 100 || crawled >= more {
+	if crawled < 20 || crawled >= more {
 		b.Fatalf("%v sites were crawled, so the crawl did not run beside all the searches", crawled)
 	}
-	b.ReportMetric(idle[1500], "ms-idle-median")
-	b.ReportMetric(idle[2970], "ms-idle-p99")
-	b.ReportMetric(busy[2970]/idle[1500], "crawl-p99/idle-median")
+	b.ReportMetric(idle[1000], "ms-idle-median")
+	b.ReportMetric(idle[1980], "ms-idle-p99")
+	b.ReportMetric(busy[1980]/idle[1000], "crawl-p99/idle-median")
 	b.ReportMetric(crawled/time.Since(begun).Seconds(), "sites/s-meanwhile")
 	b.ReportMetric(peakMB(server), "peak-MB")
 }

@@ -66,21 +66,25 @@ type Writer struct {
 	common, topic []string
 }
 
+// grammar is how many of the commonest words are left out, since both indexes drop most of them.
+const grammar = 200
+
 // Writer picks a topic.
 func (g *Generator) Writer(seed int) Writer {
 	r := rand.New(rand.NewPCG(uint64(seed), 1)) //nolint:gosec // it must be the same each time
-	return Writer{r, g.words, g.topics[r.IntN(len(g.topics))]}
+	return Writer{r, g.words[grammar:], g.topics[r.IntN(len(g.topics))]}
 }
 
 // Words returns so many, joined.
 func (w Writer) Words(count int, separator string) string {
 	words := make([]string, count)
 	for i := range words {
-		from := w.topic
+		// With this offset, a request's word is in about 2% of the entries; in the relevance sets it is 1 to 2%.
+		from, offset := w.common, 10.0
 		if w.IntN(2) == 0 {
-			from = w.common
+			from, offset = w.topic, 1
 		}
-		words[i] = from[int(math.Pow(float64(len(from)), w.Float64()))-1]
+		words[i] = from[int(offset*math.Pow(float64(len(from))/offset+1, w.Float64())-offset)]
 	}
 	return strings.Join(words, separator)
 }

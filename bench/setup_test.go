@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -98,8 +99,8 @@ func (r *rig) open() *store.Store {
 
 var signature = regexp.MustCompile(`"(?:signature|jws)": "([^"]+)"`)
 
-// publish serves sites as placard build writes them, each with its own key. It returns how many different signatures each has.
-func (r *rig) publish(count int) (signatures int) {
+// publish serves sites as placard build writes them, each with its own key. It returns how many signatures each has, and how many of those differ.
+func (r *rig) publish(count int) (signatures, different int) {
 	sites := make([]map[string]*served.Document, count)
 	parallel.Each(count, runtime.GOMAXPROCS(0), func(site int) {
 		var resources []J
@@ -112,15 +113,15 @@ func (r *rig) publish(count int) (signatures int) {
 		}
 		project := Must(publish.OpenFS(fstest.MapFS{"placard.yaml": {Data: Bytes(J{"domain": hostOf(site), "resources": resources})}}, "placard.yaml"))
 		project.Key, sites[site] = Must(Must(keyring.NewSecret()).Line()), map[string]*served.Document{}
-		distinct := map[string]bool{}
+		var found []string
 		for _, f := range Must(project.Build()).Files {
 			sites[site][f.Path] = &served.Document{Type: f.Type, ETag: served.ETag(f.Body), Body: f.Body}
 			for _, match := range signature.FindAllSubmatch(f.Body, -1) {
-				distinct[string(match[1])] = true
+				found = append(found, string(match[1]))
 			}
 		}
 		if site == 0 {
-			signatures = len(distinct)
+			signatures, different = len(found), len(slices.Compact(slices.Sorted(slices.Values(found))))
 		}
 	})
 	web := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
@@ -133,7 +134,7 @@ func (r *rig) publish(count int) (signatures int) {
 	}))
 	r.b.Cleanup(web.Close)
 	r.mapTo = web.URL
-	return signatures
+	return signatures, different
 }
 
 // fill stores listings of the shape and size that a crawl of such sites leaves, with random bytes for digests and signatures.

@@ -202,6 +202,20 @@ func candidates(keys []*jws.Key, kid string) []*jws.Key {
 	return found
 }
 
+// holds checks a short payload once. A site's entries often share one manifest that names only its identity.
+func (c *check) holds(key *jws.Key, signature jws.Signature, payload []byte) bool {
+	const short = 128
+	if len(payload) > short {
+		return signature.Verify(key.Public, payload)
+	}
+	type question struct {
+		key                *jws.Key
+		signature, payload string
+	}
+	answer, _ := c.answers.LoadOrStore(question{key, signature.String(), string(payload)}, sync.OnceValue(func() bool { return signature.Verify(key.Public, payload) }))
+	return answer.(func() bool)()
+}
+
 // tryKey returns the index of the payload that key signed, or -1.
 func (c *check) tryKey(key *jws.Key, signature jws.Signature, payloads [][]byte) (int, *Shortfall) {
 	switch {
@@ -212,7 +226,7 @@ func (c *check) tryKey(key *jws.Key, signature jws.Signature, payloads [][]byte)
 	case key.Err != nil:
 		return -1, problem(codeNotAllowed, "the listed key is refused: %v", key.Err)
 	}
-	match := slices.IndexFunc(payloads, func(payload []byte) bool { return signature.Verify(key.Public, payload) })
+	match := slices.IndexFunc(payloads, func(payload []byte) bool { return c.holds(key, signature, payload) })
 	switch {
 	case match < 0:
 		return match, problem(codeWrong, "the signature does not match: the content was changed after signing, or another key made it")

@@ -34,6 +34,7 @@ type Verifier struct {
 
 	keySets sync.Map // keySource → func() *keySet
 	roots   sync.Map // rootKey → func() Evidence
+	answers sync.Map // a key, a signature and a payload → func() bool
 }
 
 // A Listing is an entry, and where it was found.

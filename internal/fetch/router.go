@@ -44,6 +44,7 @@ func newRouter(config Config) (*router, error) {
 	}
 	r.guarded = transport((&net.Dialer{Control: Guard(config.AllowNets).control}).DialContext)
 	r.mapped = transport(dialNamed)
+	r.mapped.MaxIdleConnsPerHost = r.mapped.MaxIdleConns // one server may stand for every host
 	r.proxied = transport(dialNamed)
 	r.proxied.Proxy = func(request *http.Request) (*url.URL, error) { return r.proxyFor(request.URL) }
 	return r, nil

@@ -128,6 +128,9 @@ func (s Signature) Algorithm() string { return s.Header.Text("alg") }
 // KeyID returns the header's "kid".
 func (s Signature) KeyID() string { return s.Header.Text("kid") }
 
+// String returns the signature as it was written.
+func (s Signature) String() string { return s.compact }
+
 // Verify reports whether key made s over payload.
 func (s Signature) Verify(key crypto.PublicKey, payload []byte) bool {
 	if public, ok := key.(*ecdsa.PublicKey); ok && s.Algorithm() == string(jose.ES256) {

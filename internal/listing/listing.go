@@ -144,11 +144,19 @@ func nameIn(identifier string) string {
 
 func remoteOf(card *catalog.Card) *catalog.Remote {
 	for _, remote := range card.Remotes() {
-		if strings.HasPrefix(remote.URL, "http") && len(fmt.Sprint(remote)) < 4<<10 {
+		if strings.HasPrefix(remote.URL, "http") && sizeOf(remote) < 4<<10 {
 			return &remote
 		}
 	}
 	return nil
+}
+
+func sizeOf(r catalog.Remote) int {
+	size := len(r.Transport) + len(r.URL) + len(r.Tenant) + len(r.Headerless) + len(strings.Join(r.Versions, "  "))
+	if r.Headers != nil || r.Variables != nil {
+		size += len(fmt.Sprint(r.Headers, r.Variables))
+	}
+	return size
 }
 
 func skillsOf(card *catalog.Card) (said []string) {

@@ -47,7 +47,7 @@ func SetOf(entries []discover.Entry, source string) Set {
 		return CompareVersions(b.Entry.Version, a.Entry.Version)
 	})
 	// One card or one long URL can be named by every entry, so what listings add to their entries is counted.
-	const usual = 1000
+	const usual = 500
 	set, added := Set{}, 0
 	for i, e := range entries {
 		if added > 2*limit.Filled {
@@ -60,10 +60,22 @@ func SetOf(entries []discover.Entry, source string) Set {
 		}
 		if l := Of(e, source); len(l.Entry) <= limit.Listing {
 			set[Name(e.Identifier, e.Entry.Version)] = l
-			added += max(0, len(l.Encode())-len(e.Entry.JSON())-usual)
+			added += max(0, l.size()-len(e.Entry.JSON())-usual)
 		}
 	}
 	return set
+}
+
+// size is about that of the texts that strangers chose.
+func (l *Listing) size() int {
+	size := len(l.Entry) + len(l.Verification.Reason) + len(l.Verification.Document) + len(strings.Join(l.Skills, ""))
+	for _, s := range l.Verification.Signatures {
+		size += len(s.KeyURL)
+	}
+	if l.Remote != nil {
+		size += sizeOf(*l.Remote)
+	}
+	return size
 }
 
 // Decode reads what [Listing.Encode] wrote.

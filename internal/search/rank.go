@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -70,6 +71,9 @@ func (x *Index) Search(text string, most int, accept func(slot int) bool) []Hit 
 		r.words = append(r.words, scores)
 	}
 	var hits []Hit
+	// Asking accept costs more than scoring. Until it refuses a slot, it is asked only about those that could be among the best.
+	var best []float32
+	hasRefused := most > shortlist
 	enough := max(shortlist, int(math.Sqrt(float64(slots)))) + 3*most
 	if slots < 10*shortlist {
 		enough = All
@@ -77,11 +81,20 @@ func (x *Index) Search(text string, most int, accept func(slot int) bool) []Hit 
 		r.estimate(room.levels[:slots], room.levels[slots:])
 	}
 	eachLikely(room.levels[:slots], enough, func(slot int) bool {
-		if !x.isUsed[slot] || x.model == nil && r.words[0][slot] == 0 || !accept(slot) {
+		switch {
+		case !x.isUsed[slot] || x.model == nil && r.words[0][slot] == 0:
+			return false
+		case !hasRefused && len(best) >= most && r.score(slot) < best[len(best)-most]:
+			return true
+		case !accept(slot):
+			hasRefused = true
 			return false
 		}
 		if score := r.score(slot); score > 0 {
-			hits = append(hits, Hit{slot, score})
+			if hits = append(hits, Hit{slot, score}); !hasRefused {
+				at, _ := slices.BinarySearch(best, score)
+				best = slices.Insert(best, at, score)
+			}
 		}
 		return true
 	})
@@ -191,8 +204,17 @@ func eachLikely(levels []level, enough int, take func(slot int) bool) {
 		for count := 0; bottom > 0 && count < quota; count += counts[bottom] {
 			bottom--
 		}
-		for slot, l := range levels {
-			if uint(int(l)-bottom) < uint(top-bottom) { //nolint:gosec // below the band, it wraps
+		// Eight levels are passed over at once if, with this added, none has its top bit set.
+		const ones, tops = 0x0101010101010101, 0x8080808080808080
+		lift := uint64(128-min(bottom, 128)) * ones //nolint:gosec // it is from 0 to 128
+		for slot := 0; slot < len(levels); slot++ {
+			for slot+8 < len(levels) {
+				if eight := binary.LittleEndian.Uint64(levels[slot:]); (eight+lift|eight)&tops != 0 {
+					break
+				}
+				slot += 8
+			}
+			if l := int(levels[slot]); l >= bottom && l < top {
 				if offered++; take(slot) {
 					taken++
 				}

@@ -83,8 +83,12 @@ type Signed struct {
 
 // Signed returns a profile's signed document, or nil.
 func (r Reader) Signed(ctx context.Context, id, name string) (*Signed, error) {
-	return one(ctx, r, func(s *Signed) []any { return []any{&s.Account, &s.Public, &s.ETag, &s.Body} },
-		`SELECT p.account, p.public, s.etag, s.body FROM profiles p JOIN signed s ON s.profile = p.id WHERE p.id = $1 AND s.name = $2`, id, name)
+	const columns, rest = `SELECT p.account, p.public, s.etag, s.body FROM profiles p`, ` JOIN signed s ON s.profile = p.id WHERE p.id = $1 AND s.name = $2`
+	query := columns + rest
+	if r.store.Path != "" {
+		query = columns + ` INDEXED BY profiles_access` + rest // SQLite would read the whole row
+	}
+	return one(ctx, r, func(s *Signed) []any { return []any{&s.Account, &s.Public, &s.ETag, &s.Body} }, query, id, name)
 }
 
 // PutSigned replaces a profile's signed document.

@@ -91,8 +91,8 @@ func (s *Store) openSQLite() error {
 		return err
 	}
 	s.writers.SetMaxOpenConns(1)
-	if s.readers, err = sql.Open("sqlite", name+"&_pragma=query_only(1)"); err == nil {
-		pool(s.readers, 8)
+	if s.readers, err = sql.Open("sqlite", name+"&_pragma=query_only(1)&_pragma=cache_size(-24000)"); err == nil {
+		pool(s.readers, 4)
 	}
 	return err
 }

@@ -39,6 +39,7 @@ CREATE TABLE profiles (
     content  TEXT NOT NULL
 );
 CREATE INDEX profiles_of_account ON profiles (account, id);
+CREATE INDEX profiles_access ON profiles (id, account, public); -- small enough to stay in memory
 CREATE INDEX profiles_on_page ON profiles (page, public, id, title);
 CREATE INDEX profiles_by_edition ON profiles (edition);
 CREATE INDEX profiles_to_renew ON profiles (renew_at) WHERE renew_at IS NOT NULL;
