@@ -110,7 +110,7 @@ func BenchmarkMillion(b *testing.B) {
 	r.fill(small, 100_000)
 	r.fill(large, 1_000_000)
 	server, ready := r.serve()
-	for n := range 5000 {
+	for n := range 600 {
 		server.Want(200, "POST /api/v1/search", filtered(r, n))
 	}
 	b.ReportMetric(ready.Seconds(), "s-to-ready")

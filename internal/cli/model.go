@@ -6,9 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
-	"runtime/metrics"
-	"time"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
@@ -54,17 +51,4 @@ func (a *app) loadModel(ctx context.Context, named modelFlag, options discover.O
 		a.warn(fmt.Sprintf("ranking by words alone, since there is no model: %v; name a folder with --model DIR, or choose words with --model none", err))
 	}
 	return model, nil
-}
-
-// fitCollector keeps a large index from doubling the memory that the process takes.
-// The collector leaves room for a quarter of the live heap, plus 64 MiB.
-func fitCollector(ctx context.Context) {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	defer debug.SetGCPercent(100)
-	for live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}; ctx.Err() == nil; time.Sleep(250 * time.Millisecond) {
-		metrics.Read(live)
-		debug.SetGCPercent(25 + int(min(400, 100*(64<<20)/(live[0].Value.Uint64()+1)))) //nolint:gosec // it is small
-	}
 }

@@ -21,10 +21,10 @@ import (
 )
 
 // project gives a test a folder with a source in it.
-func project(t *testing.T, source string) *Web {
+func project(t *testing.T) *Web {
 	w, _ := user(t)
 	t.Setenv("PLACARD_MODEL", "none")
-	Must(0, os.WriteFile("placard.yaml", []byte(source), 0o600))
+	Must(0, os.WriteFile("placard.yaml", []byte(both), 0o600))
 	return w
 }
 
@@ -74,7 +74,7 @@ func TestTheReadmesFirstCommandAndThoseThatItPrints(t *testing.T) {
 }
 
 func TestAHangupReloads(t *testing.T) {
-	server := spawn(t, serveOn(project(t, both)))
+	server := spawn(t, serveOn(project(t)))
 	Must(0, os.WriteFile("placard.yaml", []byte(both+"resources: [{name: new, mcp: /api/mcp, description: New.}]"), 0o600))
 	Must(0, syscall.Kill(server.PID, syscall.SIGHUP))
 	Eventually(t, func() bool {
@@ -83,7 +83,7 @@ func TestAHangupReloads(t *testing.T) {
 }
 
 func TestABackupTakenWhileServingMovesANodeToPostgreSQL(t *testing.T) {
-	cluster, w := StartPostgres(t), project(t, both)
+	cluster, w := StartPostgres(t), project(t)
 	harbour(w)
 	asAdmin(t, "source", "add", "example.org", "https://example.com/.well-known/ard.json")
 	asAdmin(t, "crawl", "--map", "*="+w.URL)
@@ -135,7 +135,7 @@ func TestEveryReleasedFormatOpensWhole(t *testing.T) {
 	}
 	for _, fixture := range fixtures {
 		OnEach(t, func(t *testing.T, database string) {
-			w := project(t, both)
+			w := project(t)
 			t.Setenv("PLACARD_KEY", SigningKey)
 			t.Setenv("PLACARD_DATABASE", database)
 			asAdmin(t, "restore", fixture)
@@ -162,7 +162,7 @@ func TestAFullDiskGivesAnErrorAndDoesNoDamage(t *testing.T) {
 	if exec.CommandContext(t.Context(), "unshare", "-rm", "true").Run() != nil {
 		t.Skip("this user cannot mount a small disk of its own")
 	}
-	w, disk := project(t, both), t.TempDir()
+	w, disk := project(t), t.TempDir()
 	server := spawn(t, append([]string{"unshare", "-rm", "sh", "-c",
 		`mount -t tmpfs -o size=8m none "$0" && head -c 5000000 /dev/zero >"$0/filler" && placard admin account add owner --data "$0" >key && exec "$@"`, disk}, serveOn(w, "--data", disk)...))
 	owner, inside := server.As(strings.TrimSpace(string(Must(os.ReadFile("key"))))), fmt.Sprintf("/proc/%d/root%s", server.PID, disk)
@@ -200,7 +200,7 @@ func TestEachLimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the race detector needs more memory")
 	}
-	w := project(t, both)
+	w := project(t)
 	sites := hostileSites(w)
 	server := spawn(t, append([]string{"prlimit", "--data=1000000000"}, serveOn(w)...))
 	owner := server.As(asAdmin(t, "account", "add", "owner", "--operator"))

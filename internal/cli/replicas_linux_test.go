@@ -82,7 +82,7 @@ func (f *fleet) own(ctx context.Context) (id string, rounds int) {
 }
 
 func TestThreeReplicasThroughACrashOfOneAndOfTheDatabase(t *testing.T) {
-	cluster, w := StartPostgres(t), project(t, both)
+	cluster, w := StartPostgres(t), project(t)
 	t.Setenv("PLACARD_KEY", SigningKey)
 	t.Setenv("PLACARD_DATABASE", cluster.URL)
 	f := &fleet{t: t, key: asAdmin(t, "account", "add", "owner", "--operator")}

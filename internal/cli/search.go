@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -51,27 +50,6 @@ func (a *app) search() *cobra.Command {
 	flags.IntVar(&s.Most, "limit", 10, "show at most `N` results")
 	flags.BoolVar(&s.asJSON, "json", false, "print the results as JSON")
 	return cmd
-}
-
-// A settingsFlag names the user's settings.
-type settingsFlag struct{ file string }
-
-func (f *settingsFlag) addTo(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.file, "settings", "", "your settings `FILE` (default placard/settings.yaml in your configuration folder)")
-}
-
-func (f *settingsFlag) read() (*config.Settings, error) {
-	if f.file != "" {
-		if _, err := os.Stat(f.file); err != nil {
-			return nil, fmt.Errorf("--settings: %w", err)
-		}
-		return config.ReadSettings(f.file)
-	}
-	file, err := configPath("settings.yaml")
-	if err != nil {
-		return &config.Settings{File: "a file that you name with --settings"}, nil //nolint:nilerr // with no home there are none
-	}
-	return config.ReadSettings(file)
 }
 
 func (s *searching) prepare() (err error) {

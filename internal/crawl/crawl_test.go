@@ -295,7 +295,7 @@ func TestATokenGoesOnlyToItsSource(t *testing.T) {
 		t.Errorf("%+v", o.Source)
 	}
 	t.Setenv("SOURCE_TOKEN", "sesame")
-	w.Handle(ard, Wanting("Authorization", "Bearer sesame", http.RedirectHandler("https://cdn.example.com/ard.json", 302).ServeHTTP))
+	w.Handle(ard, Wanting("Authorization", "Bearer sesame", http.RedirectHandler("https://cdn.example.com/ard.json", http.StatusFound).ServeHTTP))
 	w.Handle("https://cdn.example.com/ard.json", Wanting("Authorization", "", func(rw http.ResponseWriter, _ *http.Request) { _, _ = rw.Write(Bytes(Catalog(entry("a")))) }))
 	w.want("a:unsigned")
 }

@@ -151,8 +151,8 @@ func retryAfter(response *http.Response) time.Duration {
 	if at, err := http.ParseTime(value); err == nil {
 		return min(max(time.Until(at), 0), longestWait)
 	}
-	seconds, _ := strconv.ParseUint(value, 10, 31)              // the largest there is, if it is larger
-	return min(time.Duration(seconds)*time.Second, longestWait) //nolint:gosec // it has 31 bits
+	seconds, _ := strconv.ParseUint(value, 10, 31) // the largest there is, if it is larger
+	return min(time.Duration(seconds)*time.Second, longestWait)
 }
 
 // closing is a body that does more when it is closed.

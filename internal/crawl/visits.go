@@ -82,7 +82,7 @@ func newSummer(v *visit, body io.ReadCloser) *summer {
 
 func (s *summer) Read(p []byte) (int, error) {
 	n, err := s.ReadCloser.Read(p)
-	if s.isWhole = err == io.EOF; s.page == nil { //nolint:errorlint // io.EOF is never wrapped
+	if s.isWhole = err == io.EOF; s.page == nil {
 		s.hash.Write(p[:n])
 	} else if *s.page = append(*s.page, p[:n]...); len(*s.page) >= limit.Page {
 		s.isWhole = true

@@ -22,14 +22,14 @@ type Release struct {
 }
 
 // Default is the model that is used when none is named.
-var Default = Release{
+var Default = Release{ //nolint:gosec // these are hashes
 	Name: "minishlab/potion-base-8M", Revision: "bf8b056651a2c21b8d2565580b8569da283cab23",
 	Table:     "f65d0f325faadc1e121c319e2faa41170d3fa07d8c89abd48ca5358d9a223de2",
 	Tokenizer: "e67e803f624fb4d67dea1c730d06e1067e1b14d830e2c2202569e3ef0f70bb50",
 }
 
 // Fetch loads a release from the user's cache, after downloading what is not
-// there whole. With no client it downloads nothing. progress is shown each file's bytes.
+// there whole. progress is shown each file's bytes.
 func (r Release) Fetch(ctx context.Context, client *fetch.Client, progress func(name string, size int64) io.Writer) (*Model, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
@@ -41,9 +41,6 @@ func (r Release) Fetch(ctx context.Context, client *fetch.Client, progress func(
 		isRight := func(data []byte) bool { return fmt.Sprintf("%x", sha256.Sum256(data)) == file[1] }
 		if data, _ := os.ReadFile(path); isRight(data) { //nolint:gosec // it is in the user's cache
 			continue
-		}
-		if client == nil {
-			return nil, fmt.Errorf("%s has not been downloaded", r.Name)
 		}
 		address := fmt.Sprintf("https://huggingface.co/%s/resolve/%s/%s", r.Name, r.Revision, name)
 		response, err := client.Get(ctx, fetch.Request{URL: address, Limit: limit.Artifact})

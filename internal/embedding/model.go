@@ -17,7 +17,7 @@ import (
 // The files of a model.
 const (
 	fileTable     = "model.safetensors"
-	fileTokenizer = "tokenizer.json"
+	fileTokenizer = "tokenizer.json" //nolint:gosec // it is no credential
 )
 
 // A Model is safe for concurrent use.
@@ -56,7 +56,7 @@ var numberTypes = map[string]struct {
 	size int
 	read func([]byte) float32
 }{
-	"I8":  {1, func(b []byte) float32 { return float32(int8(b[0])) }}, //nolint:gosec // it is signed
+	"I8":  {1, func(b []byte) float32 { return float32(int8(b[0])) }},
 	"F16": {2, func(b []byte) float32 { return float16.Frombits(binary.LittleEndian.Uint16(b)).Float32() }},
 	"F32": {4, func(b []byte) float32 { return math.Float32frombits(binary.LittleEndian.Uint32(b)) }},
 	"F64": {8, func(b []byte) float32 { return float32(math.Float64frombits(binary.LittleEndian.Uint64(b))) }},

@@ -37,18 +37,26 @@ type verdictTest struct {
 	values []string
 }
 
-// A bloom has two bits set for each term. It is small enough to scan for every record.
+// A bloom has four bits set for each term. It is small enough to scan for every record.
 type bloom [4]uint64
 
 func bloomOf(terms ...uint64) (b bloom) {
 	for _, t := range terms {
-		b[t>>6&3] |= 1 << (t & 63)
-		b[t>>14&3] |= 1 << (t >> 8 & 63)
+		for i := range b {
+			b[i] |= 1 << (t >> (6 * i) & 63)
+		}
 	}
 	return b
 }
 
-func (b *bloom) mayHave(t *bloom) bool { return t[0]&^b[0]|t[1]&^b[1]|t[2]&^b[2]|t[3]&^b[3] == 0 }
+// again gives a publisher four more bits. Few records have any one, so most matches would otherwise be false.
+func again(publisher uint64) uint64 { return publisher >> 32 }
+
+func (r *Record) bloom() bloom {
+	return bloomOf(append(slices.Clip(r.terms), again(termOf("publisher", r.facts.Value().publisher)))...)
+}
+
+func (b *bloom) mayHave(t *bloom) bool { return t[0]&^b[0]|t[1]&^b[1] == 0 && t[2]&^b[2]|t[3]&^b[3] == 0 }
 
 // verdictPaths gives the values of each member of a verification that can be filtered and faceted.
 var verdictPaths = map[string]func(*listing.Verification) []string{
@@ -108,7 +116,9 @@ func (f *Filter) Require(field, path string, values ...string) error {
 			value = canonicalType(value)
 		}
 		hash := termOf(path, value)
-		terms = append(terms, term{path, hash, bloomOf(hash)})
+		if terms = append(terms, term{path, hash, bloomOf(hash)}); path == "publisher" {
+			terms[len(terms)-1].bloom = bloomOf(hash, again(hash))
+		}
 	}
 	f.terms = append(f.terms, terms)
 	return nil

@@ -106,7 +106,7 @@ func (x *Index) edit(e edit) {
 		if slot == len(x.slots) {
 			x.slots, x.blooms = append(x.slots, nil), append(x.blooms, bloom{})
 		}
-		r.slot, x.slots[slot], x.blooms[slot], group = int32(slot), r, bloomOf(r.terms...), append(group, r) //nolint:gosec // it is below search.Capacity
+		r.slot, x.slots[slot], x.blooms[slot], group = int32(slot), r, r.bloom(), append(group, r) //nolint:gosec // it is below search.Capacity
 	}
 	if len(group) == 0 {
 		delete(x.groups, identifier)

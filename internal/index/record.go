@@ -100,7 +100,7 @@ func newRecord(f *feed, l *listing.Listing, entry ijson.Object, body []byte) *Re
 	r := &Record{
 		Identifier: entry.Text("identifier"), version: entry.Text("version"), title: sortable(entry.Text("displayName")), feed: f,
 		expiresAt: unix(v.ExpiresAt), staleSince: unix(v.CheckedAt), createdAt: unix(l.CreatedAt), updatedAt: unix(l.ChangedAt),
-		body: slices.Clone(dictionary.Encode(nil, body)),
+		body: slices.Clone(dictionary.Encode(nil, body)), //nolint:staticcheck // its successor takes no dictionary
 	}
 	r.Key, r.line = KeyOf(r.Identifier, r.version), KeyOf(r.Identifier)
 	if updated, err := time.Parse(time.RFC3339, entry.Text("updatedAt")); err == nil {

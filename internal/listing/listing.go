@@ -86,13 +86,11 @@ func Of(e discover.Entry, source string) *Listing {
 	if u, err := url.Parse(e.Entry.URL); e.URL != "" && (err != nil || !u.IsAbs()) {
 		entry = entry.WithText("url", e.URL)
 	}
-	fill := func(name string, value ijson.Value) bool {
+	fill := func(name string, value ijson.Value) {
 		isMissing := func(v ijson.Value) bool { return strings.TrimSpace(v.Text()) == "" && v.Texts() == nil }
-		if !isMissing(entry.Get(name)) || isMissing(value) {
-			return false
+		if isMissing(entry.Get(name)) && !isMissing(value) {
+			entry, v.Filled = entry.With(name, value), append(v.Filled, name)
 		}
-		entry, v.Filled = entry.With(name, value), append(v.Filled, name)
-		return true
 	}
 	// A card that does not match its signature says nothing of the entry.
 	if card := e.Card; card != nil && e.Status != trust.Failed {

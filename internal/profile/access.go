@@ -85,7 +85,7 @@ func (h *Host) edit(ctx context.Context, caller account.Caller, id, action, deta
 
 func find(ctx context.Context, get func(context.Context, string) (*store.Profile, error), caller account.Caller, id string, need Access) (_ *stored, _ Access, err error) {
 	var row *store.Profile
-	if IsID(id) {
+	if isID(id) {
 		if row, err = get(ctx, id); err != nil {
 			return nil, None, err
 		}

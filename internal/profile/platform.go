@@ -94,15 +94,15 @@ func (p *Platform) serverCard(title, description, website string, headers ...con
 	}
 }
 
-// PathSiteCard is where the platform's own Server Card is served.
-const PathSiteCard = "/mcp/server-card"
+// pathSiteCard is where the platform's own Server Card is served.
+const pathSiteCard = "/mcp/server-card"
 
 // SiteEntries returns what profiles add to the site: its Server Card, and a link to each page.
 func (p *Platform) SiteEntries(ctx context.Context, r store.Reader) ([]site.File, []*site.Item, error) {
 	card := p.serverCard(p.ServerTitle, p.ServerTitle+": list and create your Agent Profiles.", p.Base)
 	body, address := site.Format(site.Marshal(card)), p.MCP+"/server-card"
 	if !*p.Config.ServeMCP {
-		address = p.Base + PathSiteCard
+		address = p.Base + pathSiteCard
 	}
 	items := []*site.Item{site.Linked(config.Resource{
 		Identifier: p.identifier(config.SiteCardName), Title: card.Title, Description: card.Description, Version: card.Version, Type: catalog.TypeServerCard, URL: address,
@@ -115,5 +115,5 @@ func (p *Platform) SiteEntries(ctx context.Context, r store.Reader) ([]site.File
 			Type: catalog.TypeCatalog, URL: fmt.Sprintf("%s/profiles/%d/%s", p.Base, number, NameCatalog), Expires: p.expires,
 		}, nil))
 	}
-	return []site.File{{Path: PathSiteCard, Type: catalog.TypeServerCard, Body: body}, {Path: site.PathServerCard, Type: "application/json", Body: body}}, items, err
+	return []site.File{{Path: pathSiteCard, Type: catalog.TypeServerCard, Body: body}, {Path: site.PathServerCard, Type: "application/json", Body: body}}, items, err
 }

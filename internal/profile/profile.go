@@ -120,8 +120,8 @@ func (c Condition) check(etag string) error {
 
 var idPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
 
-// IsID reports whether text could be a profile's id.
-func IsID(text string) bool { return idPattern.MatchString(text) }
+// isID reports whether text could be a profile's id.
+func isID(text string) bool { return idPattern.MatchString(text) }
 
 // New describes a profile to create.
 type New struct {

@@ -155,7 +155,7 @@ func (h *Host) Resign(ctx context.Context) (count int, err error) {
 
 // Signed returns one of a profile's signed documents, as it was stored.
 func (h *Host) Signed(ctx context.Context, caller account.Caller, id, name string) (*served.Document, error) {
-	if !IsID(id) {
+	if !isID(id) {
 		return nil, ErrMissing
 	}
 	row, err := h.store.Signed(ctx, id, name)

@@ -158,7 +158,7 @@ func (r *ranking) estimate(levels, other []level) {
 		}
 		if c.scale == 0 {
 			for slot, words := range r.words[i] {
-				into[slot] = level(min(int32(255*r.fuse(words, 0)), 255))
+				into[slot] = level(min(int32(255*r.fuse(words, 0)), 255)) //nolint:gosec // it is from 0 to 255
 			}
 		} else {
 			scan(into, r.words[i], r.sketches, c.sketch())
@@ -206,7 +206,7 @@ func eachLikely(levels []level, enough int, take func(slot int) bool) {
 		}
 		// Eight levels are passed over at once if, with this added, none has its top bit set.
 		const ones, tops = 0x0101010101010101, 0x8080808080808080
-		lift := uint64(128-min(bottom, 128)) * ones //nolint:gosec // it is from 0 to 128
+		lift := uint64(128-min(bottom, 128)) * ones
 		for slot := 0; slot < len(levels); slot++ {
 			for slot+8 < len(levels) {
 				if eight := binary.LittleEndian.Uint64(levels[slot:]); (eight+lift|eight)&tops != 0 {

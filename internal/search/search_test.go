@@ -47,7 +47,7 @@ func TestWhatARequestFinds(t *testing.T) {
 			"qzxv wkjhg": nil, "the of and": nil, "": nil, "!!! 12345": nil, "umbrella": nil,
 		}
 		if model != nil {
-			wants["umbrella"], wants["umbrela"] = []int{0}, []int{0}
+			wants["umbrella"], wants["umbrlela"] = []int{0}, []int{0}
 		}
 		for request, want := range wants {
 			var got []int

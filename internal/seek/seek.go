@@ -6,14 +6,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/ard"
 	"github.com/placard/placard/internal/config"
@@ -24,7 +20,6 @@ import (
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/internal/listing"
 	"github.com/placard/placard/internal/parallel"
-	"github.com/placard/placard/internal/search"
 	"github.com/placard/placard/trust"
 )
 
@@ -169,97 +164,4 @@ func (r Request) ask(ctx context.Context, registry *config.Target) (results []*R
 		results = append(results, result)
 	}
 	return results, nil
-}
-
-func (r Request) searchSites(ctx context.Context, q *index.Query) (results []*Result, problems []Problem, err error) {
-	reports, errs := make([]*discover.Report, len(r.Sites)), make([]error, len(r.Sites))
-	r.Find.ReadCards = true
-	parallel.Each(len(r.Sites), 4, func(i int) { reports[i], errs[i] = discover.Find(ctx, r.Sites[i], r.Find) })
-	if err := cmp.Or(errs...); err != nil {
-		return nil, nil, err
-	}
-	// The publisher's own listing hides others', and a later version an earlier one.
-	var entries []*Result
-	latest, isOwn := map[[3]string]int{}, map[string]bool{}
-	x := search.New(r.Model)
-	for i, report := range reports {
-		if len(report.Entries) == 0 {
-			problems = append(problems, Problem{r.Sites[i], "no entry was read; placard discover shows what was tried"})
-		}
-		for _, e := range report.Entries {
-			l, line := listing.Of(e, r.Sites[i]), [3]string{e.Identifier, r.Sites[i]}
-			if q.Filter.EveryVersion {
-				line[2] = e.Entry.Version
-			}
-			if l.Verification.CheckedAt = time.Now().UTC().Truncate(time.Second); e.ServedByPublisher {
-				isOwn[e.Identifier], line[1] = true, ""
-			}
-			result := &Result{Entry: l.Members(), Source: r.Sites[i], Verification: &l.Verification}
-			if !q.Filter.TakesVerdict(result.Verification) || !q.Filter.TakesEntry(result.Entry, false) {
-				continue
-			}
-			slot := x.Add(x.Analyse(l.Text()))
-			entries = append(entries, result)
-			if earlier, ok := latest[line]; !ok || isLater(result.Entry, entries[earlier].Entry) {
-				latest[line] = slot
-			}
-		}
-	}
-	isShown := make([]bool, len(entries))
-	for line, slot := range latest {
-		isShown[slot] = line[1] == "" || !isOwn[line[0]]
-	}
-	hits := x.Search(q.Text, r.Most, func(slot int) bool { return isShown[slot] })
-	slices.SortFunc(hits, func(a, b search.Hit) int { return cmp.Or(cmp.Compare(b.Score, a.Score), a.Slot-b.Slot) })
-	for _, hit := range hits {
-		entries[hit.Slot].Score = ard.Score(hit.Score)
-		results = append(results, entries[hit.Slot])
-	}
-	return results, problems, nil
-}
-
-func isLater(a, b ijson.Object) bool {
-	updated := func(entry ijson.Object) time.Time {
-		t, _ := time.Parse(time.RFC3339, entry.Text("updatedAt")) // with none, it is the earliest
-		return t
-	}
-	return cmp.Or(listing.CompareVersions(a.Text("version"), b.Text("version")), updated(a).Compare(updated(b))) > 0
-}
-
-// verify starts from the domain in the identifier, and takes nothing else from the registry's copy.
-func (r Request) verify(ctx context.Context, result *Result) {
-	identifier, now := result.Entry.Text("identifier"), time.Now().UTC().Truncate(time.Second)
-	result.Verification = &listing.Verification{CheckedAt: now}
-	result.Verification.Withdraw(trust.Unverifiable, CodeUnlisted, "its identifier names no publisher to ask")
-	if catalog.Publisher(identifier) == "" && !strings.HasPrefix(identifier, "https://") {
-		return
-	}
-	r.Find.AllowLocalTargets, r.Find.ReadCards = false, false
-	report, err := discover.Find(ctx, identifier, r.Find)
-	if err != nil {
-		result.Verification.Reason = err.Error()
-		return
-	}
-	entries := slices.DeleteFunc(report.Entries, func(e discover.Entry) bool {
-		return e.Identifier != identifier || !e.ServedByPublisher && e.Status != trust.Verified
-	})
-	if len(entries) == 0 {
-		result.Verification.Reason = fmt.Sprintf("its publisher %s", map[bool]string{true: "does not list it", false: "could not be read"}[len(report.Documents) > 0])
-		return
-	}
-	at := slices.IndexFunc(entries, func(e discover.Entry) bool { return e.Entry.Version == result.Entry.Text("version") })
-	e := slices.MaxFunc(entries, func(a, b discover.Entry) int { return listing.CompareVersions(a.Entry.Version, b.Entry.Version) })
-	if at >= 0 {
-		e = entries[at]
-	}
-	l := listing.Of(e, cmp.Or(catalog.Publisher(identifier), identifier))
-	own := l.Members()
-	for _, name := range []string{"url", "type", "version", "displayName", "description"} {
-		// A registry may leave a member out, or fill it from the card.
-		if text := result.Entry.Text(name); text != "" && text != own.Text(name) && (name == "url" || own.Text(name) != "" && !slices.Contains(l.Verification.Filled, name)) {
-			result.Differs = append(result.Differs, name)
-		}
-	}
-	l.Verification.CheckedAt = now
-	result.Entry, result.Verification = own, &l.Verification
 }

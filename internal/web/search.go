@@ -2,7 +2,6 @@ package web
 
 import (
 	"maps"
-	"net/url"
 	"slices"
 	"strconv"
 
@@ -53,7 +52,7 @@ func (p *Pages) search(v *visit) error {
 		changed := maps.Clone(v.Form)
 		changed.Set(name, value)
 		maps.DeleteFunc(changed, func(_ string, values []string) bool { return values[0] == "" })
-		return "/?" + url.Values(changed).Encode()
+		return "/?" + changed.Encode()
 	}
 	number, _ := strconv.Atoi(asked.Get("page")) // anything else is the first
 	r.Page = min(max(number, 1), limit.Results/onPage)

@@ -64,7 +64,7 @@ func (v *visit) CSRF() string {
 
 // cookie is for HTTPS alone, except on this machine, where not every browser would keep that.
 func (v *visit) cookie(secret string) *http.Cookie {
-	c := &http.Cookie{Name: "__Host-placard", Value: secret, Path: "/", Secure: true, HttpOnly: true, SameSite: http.SameSiteLaxMode, MaxAge: int(limit.Session.Seconds())}
+	c := &http.Cookie{Name: "__Host-placard", Value: secret, Path: "/", Secure: true, HttpOnly: true, SameSite: http.SameSiteLaxMode, MaxAge: int(limit.Session.Seconds())} //nolint:gosec // see above
 	isProxied := v.r.Header["X-Forwarded-For"] != nil || v.r.Header["Forwarded"] != nil
 	if v.r.TLS == nil && !isProxied && hostname.IsLoopback(hostname.Of(&url.URL{Host: v.r.Host})) {
 		c.Name, c.Secure = "placard", false
