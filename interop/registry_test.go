@@ -171,7 +171,7 @@ func TestRelevance(t *testing.T) {
 			t.Errorf("%s is below %.3f", name, floor)
 		}
 	}
-	floors := map[string][2]float64{"toole": {0, 0}, "toole-rq": {0, 0}, "sealtools": {0, 0}, "bfcl-live": {0, 0}, "livemcpbench": {0, 0}}
+	floors := map[string][2]float64{"toole": {.645, .545}, "toole-rq": {.73, .65}, "sealtools": {.90, .88}, "bfcl-live": {.735, .685}, "livemcpbench": {.61, .55}}
 	for _, name := range slices.Sorted(maps.Keys(floors)) {
 		entries, requests := relevanceSet(t, name)
 		hold(name, floors[name][0], registryOf(t, model, entries), requests)
@@ -184,8 +184,8 @@ func TestRelevance(t *testing.T) {
 		entries[i], isBare[entries[i]["identifier"]] = entries[i].With("representativeQueries", nil), true
 	}
 	node := registryOf(t, model, entries)
-	hold("the half with no queries", 0, node, slices.DeleteFunc(slices.Clone(requests), func(q request) bool { return !isBare[q.Relevant[0]] }))
-	hold("the half with queries", 0, node, slices.DeleteFunc(slices.Clone(requests), func(q request) bool { return isBare[q.Relevant[0]] }))
+	hold("the half with no queries", .63, node, slices.DeleteFunc(slices.Clone(requests), func(q request) bool { return !isBare[q.Relevant[0]] }))
+	hold("the half with queries", .71, node, slices.DeleteFunc(slices.Clone(requests), func(q request) bool { return isBare[q.Relevant[0]] }))
 
 	entries, requests = relevanceSet(t, "toole")
 	for i, q := range requests {
@@ -198,7 +198,7 @@ func TestRelevance(t *testing.T) {
 		requests[i].Text = strings.Join(words, " ")
 	}
 	node = registryOf(t, model, entries)
-	hold("toole, with typing slips", 0, node, requests)
+	hold("toole, with typing slips", .63, node, requests)
 	answered := 0
 	for range 300 {
 		var text []byte
