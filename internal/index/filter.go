@@ -56,7 +56,9 @@ func (r *Record) bloom() bloom {
 	return bloomOf(append(slices.Clip(r.terms), again(termOf("publisher", r.facts.Value().publisher)))...)
 }
 
-func (b *bloom) mayHave(t *bloom) bool { return t[0]&^b[0]|t[1]&^b[1] == 0 && t[2]&^b[2]|t[3]&^b[3] == 0 }
+func (b *bloom) mayHave(t *bloom) bool {
+	return t[0]&^b[0]|t[1]&^b[1] == 0 && t[2]&^b[2]|t[3]&^b[3] == 0
+}
 
 // verdictPaths gives the values of each member of a verification that can be filtered and faceted.
 var verdictPaths = map[string]func(*listing.Verification) []string{
