@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -39,7 +40,7 @@ func newRouter(config Config) (*router, error) {
 		return &http.Transport{
 			DialContext: dial, ForceAttemptHTTP2: true,
 			TLSClientConfig: &tls.Config{RootCAs: config.RootCAs, MinVersion: tls.VersionTLS12},
-			MaxIdleConns:    256, MaxIdleConnsPerHost: 16, MaxResponseHeaderBytes: 256 << 10,
+			MaxIdleConns:    256, MaxIdleConnsPerHost: 16, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 256 << 10,
 		}
 	}
 	r.guarded = transport((&net.Dialer{Control: Guard(config.AllowNets).control}).DialContext)

@@ -38,7 +38,8 @@ def teach(texts: list[list[int]]) -> Table:
             inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
             vectors[batch] = session.run(None, inputs)[0].mean(axis=1)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors - vectors.mean(axis=0)
+    vectors -= vectors.mean(axis=0)
+    return vectors
 
 
 def glosses(wordnet: Path) -> list[str]:
