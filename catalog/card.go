@@ -7,8 +7,8 @@ import (
 	"github.com/placard/placard/internal/format/ijson"
 )
 
-// A Card holds what an MCP Server Card or an A2A agent card says, in one shape for
-// every version of those formats.
+// A Card holds what an MCP Server Card, a server.json or an A2A agent card says, in one
+// shape for every version of those formats.
 //
 // Its JSON form has the exported fields, and not the card as published. So in a Card that was
 // read from that form, [Card.JSON] is empty, and [Card.Remotes] has no headers or variables.
@@ -23,6 +23,8 @@ type Card struct {
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
 	// Capabilities are an agent's skills, or the tools that an older Server Card lists.
 	Capabilities []string `json:"capabilities,omitempty"`
+	// Packages are the programs that a server.json offers to run.
+	Packages []Package `json:"packages,omitempty"`
 	// ToolServers are the MCP servers that the card of an agent's profile lists.
 	ToolServers []ToolServer `json:"toolServers,omitempty"`
 
@@ -91,7 +93,7 @@ func cardKind(object ijson.Object) Kind {
 		return KindOther // It is a catalog.
 	case hasAny("skills", "supportedInterfaces", "defaultInputModes", "preferredTransport"):
 		return KindA2A
-	case hasAny("remotes", "serverInfo") || object.Text("$schema") == ServerCardSchema:
+	case hasAny("remotes", "serverInfo") || object.Text("$schema") == ServerCardSchema || isServerJSON(object):
 		return KindMCP
 	case object.Text("name") == "":
 		return KindOther // The members below are too common to identify a card that has no name.
@@ -140,6 +142,7 @@ func (c *Card) readServerCard(object ijson.Object) {
 	c.Description = cmp.Or(c.Description, info.Text("description"))
 	c.Capabilities = itemNames(object.Get("tools"))
 
+	c.readPackages(object.Get("packages"))
 	c.addEndpoints(object.Get("remotes"))
 	if len(c.Endpoints) > 0 {
 		return
@@ -197,7 +200,7 @@ func itemNames(array ijson.Value) []string {
 func (c *Card) Findings() []Finding {
 	var findings findingList
 	object := c.raw.Object()
-	if c.Kind == KindMCP && object.Text("$schema") != ServerCardSchema {
+	if c.Kind == KindMCP && object.Text("$schema") != ServerCardSchema && !isServerJSON(object) {
 		findings.warn(CodeOldCard, "", "the Server Card has an older or home-made shape",
 			`publish the v1 shape, with "$schema" and "remotes"`)
 	}

@@ -105,6 +105,12 @@ type Entry struct {
 	// Card is the entry's card, if it was read. Where the verdict covers the
 	// artifact, it is made from the very bytes that were checked.
 	Card *catalog.Card `json:"card,omitempty"`
+	// ServerJSON is the server.json that the card binds by digest, made from the very bytes that were checked.
+	// The verdict covers it just as far as it covers the card.
+	ServerJSON *catalog.Card `json:"serverJson,omitempty"`
+	// Owner is set for a server that an MCP registry lists, and which that registry alone vouches for.
+	// It is the registry's host and the server's namespace, as in registry.example:com.example.
+	Owner string `json:"owner,omitempty"`
 	// ArtifactDigest is the SHA-256 digest of the very bytes that were checked, for a skill at a url
 	// whose verdict covers the artifact. Compare a later download with it.
 	ArtifactDigest string `json:"artifactDigest,omitempty"`

@@ -16,9 +16,6 @@ import (
 	"github.com/placard/placard/internal/limit"
 )
 
-// loopbackDomain is the name under which a registry on this machine is reached, as a preview is.
-const loopbackDomain = "registry.localhost"
-
 // A Client asks one registry. It follows no redirect, so its token goes nowhere else.
 type Client struct {
 	// URL is the registry as it was named.
@@ -40,15 +37,11 @@ func New(registry *config.Target, settings fetch.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	if host := hostname.FromURL(u); hostname.IsLoopback(host) && (u.Scheme == "http" || settings.Map[host] == "") {
-		settings.Preview = &url.URL{Scheme: u.Scheme, Host: u.Host}
-		settings.PreviewDomain = loopbackDomain
-	}
 	c := &Client{URL: registry.URL, tokenEnv: registry.TokenEnv, hasFixedBase: u.Path != ""}
 	if c.hasFixedBase {
 		c.base.Store(&c.URL)
 	}
-	c.client, err = fetch.New(settings)
+	c.client, err = fetch.New(settings.ForRegistry(u))
 	return c, err
 }
 
