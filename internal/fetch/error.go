@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"time"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/limit"
@@ -37,6 +38,8 @@ type Error struct {
 	Message, Hint string
 	// Status is the HTTP status that caused it, or 0 if it had another cause.
 	Status int
+	// RetryAfter is how long the answer asked a client to wait, or 0.
+	RetryAfter time.Duration
 }
 
 func (e *Error) Error() string { return e.Message }

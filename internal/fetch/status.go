@@ -59,6 +59,7 @@ func newStatusError(code, format string, response *http.Response) *Error {
 	err := newError(code, format, fmt.Sprintf("%d %s", status, http.StatusText(status)))
 	if status != http.StatusOK {
 		err.Status = status
+		err.RetryAfter = RetryAfter(response)
 	}
 	return err
 }

@@ -130,6 +130,11 @@ const (
 	Identifier = 1_000
 	// Versions limits the versions of one identifier from one source.
 	Versions = 100
+	// MirrorRecords and MirrorPages limit one pass over an MCP registry, in which each version of a server is a record.
+	MirrorRecords = 500_000
+	MirrorPages   = 20_000
+	// Cursor limits the bytes of an MCP registry's cursor.
+	Cursor = 32 << 10
 	// ListedTools limits the tools that are kept of one server. Their schemas together may have as many bytes as one entry.
 	ListedTools = 500
 	// BytesFromTools limits the bytes of one source's tools in the index, and also those of their schemas.

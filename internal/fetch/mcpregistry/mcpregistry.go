@@ -4,6 +4,7 @@ package mcpregistry
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strconv"
 	"strings"
@@ -35,8 +36,8 @@ type Client struct {
 
 // New returns the client for a registry. Its address may end in any part of [ServersPath].
 // Any credential belongs in the HTTP client.
-func New(address string, http *fetch.Client) *Client {
-	return &Client{Base: BaseOf(address), Host: hostname.FromRawURL(address), http: http}
+func New(address string, client *fetch.Client) *Client {
+	return &Client{Base: BaseOf(address), Host: hostname.FromRawURL(address), http: client}
 }
 
 // BaseOf returns a registry's address without the API's own path, which people often paste with it.
@@ -78,11 +79,17 @@ func (q Query) encode() string {
 
 // List returns one page of records.
 func (c *Client) List(ctx context.Context, query Query) (*serverjson.Page, error) {
-	body, err := c.read(ctx, c.Base+ServersPath+"?"+query.encode(), limit.Catalog)
+	page, _, err := c.list(ctx, query)
+	return page, err
+}
+
+func (c *Client) list(ctx context.Context, query Query) (*serverjson.Page, http.Header, error) {
+	body, header, err := c.read(ctx, c.Base+ServersPath+"?"+query.encode(), limit.Catalog)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return serverjson.ParsePage(body)
+	page, err := serverjson.ParsePage(body)
+	return page, header, err
 }
 
 // RecordURL returns the address of one version of a server. version may be [serverjson.Latest].
@@ -94,7 +101,7 @@ func (c *Client) RecordURL(name, version string) string {
 
 // Get returns one version of a server. If the registry has none, the error matches [io/fs.ErrNotExist].
 func (c *Client) Get(ctx context.Context, name, version string) (*serverjson.Record, error) {
-	body, err := c.read(ctx, c.RecordURL(name, version), limit.Card)
+	body, _, err := c.read(ctx, c.RecordURL(name, version), limit.Card)
 	if err != nil {
 		return nil, err
 	}
@@ -109,12 +116,12 @@ func (c *Client) Get(ctx context.Context, name, version string) (*serverjson.Rec
 }
 
 // read fetches from the registry. It follows no redirect off the host, since that host vouches for what comes back.
-func (c *Client) read(ctx context.Context, address string, maxBytes int64) ([]byte, error) {
-	_, body, err := c.http.Read(ctx, fetch.Request{
+func (c *Client) read(ctx context.Context, address string, maxBytes int64) ([]byte, http.Header, error) {
+	response, body, err := c.http.Read(ctx, fetch.Request{
 		URL: address, Accept: "application/json", Limit: maxBytes,
 		AllowRedirect: func(next *url.URL) bool { return next.Host == c.canonicalHost() },
 	})
-	return ijson.ToUTF8(body), err
+	return ijson.ToUTF8(body), response.Header, err
 }
 
 // canonicalHost returns the registry's host and port as the HTTP client spells them.

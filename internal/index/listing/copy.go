@@ -37,7 +37,11 @@ func (l *Listing) PrecedenceCopy(entry ijson.Object, feed, startHost string) pre
 
 // Owner returns the registrable domain that serves the entry. A stranger can make up an identifier, but not this.
 // If no host is known to serve the entry, the owner is that of startHost, at which discovery began.
+// The owner of a mirrored server is its registry and its namespace together.
 func (l *Listing) Owner(identifier, startHost string) string {
+	if l.Verification.IsMirrored() {
+		return l.Verification.Owner
+	}
 	server := l.Verification.ServedBy
 	if server == "" && l.Verification.ServedByPublisher {
 		// The listing was stored without its server, which in this case is the publisher.

@@ -58,6 +58,9 @@ func (l *Listing) TextOf(entry ijson.Object) rank.Text {
 	publisher := catalog.Publisher(identifier)
 	// The top-level domain is left out, since it is the same for half the web.
 	publisherLabel := publisher[:max(0, strings.LastIndexByte(publisher, '.'))]
+	if l.Verification.IsMirrored() {
+		publisherLabel = namespaceLabel(l.Verification.Owner)
+	}
 	lastSegment := identifier[strings.LastIndexAny(identifier, ":/")+1:]
 	return rank.Text{
 		Name:        entry.Text("displayName"),
@@ -84,6 +87,8 @@ type Verification struct {
 	Document          string       `json:"document,omitzero"`
 	Filled            []string     `json:"filled,omitempty" jsonschema:"Members that the registry supplied, which the entry as signed does not have."`
 	Signatures        []Signature  `json:"signatures,omitempty"`
+	Owner             string       `json:"owner,omitzero" jsonschema:"For a server from an MCP registry, that registry's host and the server's namespace. The registry alone vouches for it."`
+	Deprecated        bool         `json:"deprecated,omitzero" jsonschema:"That registry marks the server as deprecated."`
 }
 
 // A Signature identifies the key behind one of the publisher's valid signatures.
