@@ -3,6 +3,7 @@ package dial
 import (
 	"context"
 	"errors"
+	"time"
 )
 
 var errChallengedMidway = errors.New(
@@ -11,9 +12,14 @@ var errChallengedMidway = errors.New(
 // attempt runs one exchange within the time limit. If the server asks for credentials, it
 // gets them and runs the exchange again, unless a call may already have run.
 func (d *Dialer) attempt(ctx context.Context, run func(ctx context.Context) error) error {
+	return d.attemptWithin(ctx, d.timeout, run)
+}
+
+// attemptWithin is [Dialer.attempt] with another time limit.
+func (d *Dialer) attemptWithin(ctx context.Context, timeout time.Duration, run func(ctx context.Context) error) error {
 	for isRetry := false; ; isRetry = true {
 		signInsBefore := d.signInCount()
-		result, err := d.runExchange(ctx, run)
+		result, err := runExchange(ctx, timeout, run)
 		switch {
 		case err == nil:
 			return nil
@@ -36,12 +42,13 @@ func (d *Dialer) attempt(ctx context.Context, run func(ctx context.Context) erro
 }
 
 // runExchange calls run with a new exchange and the time limit, and returns what happened at the level of HTTP.
-func (d *Dialer) runExchange(ctx context.Context, run func(ctx context.Context) error) (outcome, error) {
+func runExchange(ctx context.Context, timeout time.Duration, run func(ctx context.Context) error) (outcome, error) {
 	e := new(exchange)
-	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, exchangeKey{}, e), d.timeout, ErrTimeout)
+	ctx, cancel := context.WithTimeoutCause(context.WithValue(ctx, exchangeKey{}, e), timeout, ErrTimeout)
 	defer cancel()
 	err := run(ctx)
 	result := e.result()
 	result.timedOut = errors.Is(context.Cause(ctx), ErrTimeout)
+	result.timeout = timeout
 	return result, err
 }

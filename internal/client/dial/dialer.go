@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/client/launch"
 	"github.com/placard/placard/internal/client/lenient"
 	"github.com/placard/placard/internal/client/oauth"
 	"github.com/placard/placard/internal/fetch"
@@ -25,6 +26,9 @@ type Dialer struct {
 	// remote is the endpoint as the card describes it.
 	remote  catalog.Remote
 	timeout time.Duration
+	// command is set for a local server, and stderr then has the end of its standard error.
+	command *launch.Command
+	stderr  tail
 	// cookies keeps those that the endpoint sets, by which a load balancer sends a session to one machine.
 	cookies http.CookieJar
 	notes   lenient.Notes

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptrace"
 	"sync"
+	"time"
 
 	"github.com/placard/placard/internal/client/oauth"
 )
@@ -27,7 +28,9 @@ type outcome struct {
 	mayHaveRun bool
 	// hasConnected reports that a request got as far as a connection.
 	hasConnected bool
-	timedOut     bool
+	// timedOut reports that the exchange took longer than timeout.
+	timedOut bool
+	timeout  time.Duration
 }
 
 type exchangeKey struct{}

@@ -41,7 +41,7 @@ func (d *Dialer) explain(err error, result outcome) error {
 	status, isStatus := errors.AsType[*lenient.StatusError](err)
 	switch {
 	case result.timedOut:
-		err = fmt.Errorf("%w within the limit of %v", ErrTimeout, d.timeout)
+		err = fmt.Errorf("%w within the limit of %v", ErrTimeout, result.timeout)
 	case errors.Is(err, errTokenSource):
 		return d.failure(ErrUnauthorized, err)
 	case isRefusal, errors.Is(err, errTooManyTools):
@@ -51,6 +51,9 @@ func (d *Dialer) explain(err error, result outcome) error {
 	}
 
 	e := explainCause(err)
+	if d.command != nil {
+		e = d.explainCommand(e)
+	}
 	isRefusedUnread := isStatus && status.Status < http.StatusInternalServerError
 	mayHaveRun := e.isTransient && result.mayHaveRun && result.hasConnected && !isRefusedUnread
 	err = e.cause

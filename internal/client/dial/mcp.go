@@ -20,6 +20,9 @@ import (
 	"github.com/placard/placard/internal/version"
 )
 
+// lastHandshakeRevision is the last revision of MCP whose sessions begin with initialize.
+const lastHandshakeRevision = "2025-11-25"
+
 // A connection is one MCP session with the server, under one set of credentials.
 type connection struct {
 	*mcp.ClientSession
@@ -40,6 +43,9 @@ func (d *Dialer) patience() time.Duration { return min(d.timeout/4, limit.Probe)
 // open connects, and lists the tools. If the server refuses the transport as one that has only
 // the other would, it tries the other, unless the caller has ruled that out.
 func (d *Dialer) open(ctx context.Context, transport string, isOnlyTransport bool) (*connection, error) {
+	if d.command != nil {
+		return d.startCommand(ctx)
+	}
 	first, other := catalog.TransportHTTP, catalog.TransportSSE
 	if transport == catalog.TransportSSE {
 		first, other = other, first
@@ -85,8 +91,29 @@ func suggestsOtherTransport(err error) bool {
 	return isRefusal || isUnreadable || errors.Is(err, mcpwire.ErrNoEndpoint)
 }
 
-// openOver connects over the named transport, and lists the tools. With an error, the connection only tells what happened.
+// openOver connects over the named HTTP transport, and lists the tools.
 func (d *Dialer) openOver(ctx context.Context, transport string, patience time.Duration) (*connection, error) {
+	return d.openConnection(ctx, transport, patience, func(lifetime context.Context, c *connection) error {
+		// Repairs can make a message longer than the limit, which has been checked by then.
+		const maxEventSize = 8 * limit.Message
+		address := d.endpoint().String()
+		client := &http.Client{Transport: c.wire}
+		if transport == catalog.TransportSSE {
+			// Later revisions have no SSE transport, and asking for one ends the session on some older servers.
+			return c.greet(lifetime,
+				&mcp.SSEClientTransport{Endpoint: address, HTTPClient: client, MaxEventSize: maxEventSize}, lastHandshakeRevision)
+		}
+		return c.greet(lifetime, &mcp.StreamableClientTransport{
+			Endpoint: address, HTTPClient: client, DisableStandaloneSSE: true, MaxRetries: -1, MaxEventSize: maxEventSize,
+		}, "")
+	})
+}
+
+// openConnection makes a connection, has greet open it, and lists the tools.
+// With an error, the connection only tells what happened.
+func (d *Dialer) openConnection(
+	ctx context.Context, transport string, patience time.Duration, greet func(lifetime context.Context, c *connection) error,
+) (*connection, error) {
 	// The connection outlives ctx, which can end it only while it is being opened.
 	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
 	detach := context.AfterFunc(ctx, end)
@@ -94,7 +121,7 @@ func (d *Dialer) openOver(ctx context.Context, transport string, patience time.D
 		wire:      &mcpwire.Transport{HTTP: d.httpClient(lifetime), Notes: &d.notes, Lifetime: lifetime, Patience: patience},
 		transport: transport, signIns: d.signInCount(), end: end,
 	}
-	if err := c.greet(lifetime, d.endpoint().String()); err != nil {
+	if err := greet(lifetime, c); err != nil {
 		end()
 		return c, err
 	}
@@ -109,20 +136,9 @@ func (d *Dialer) openOver(ctx context.Context, transport string, patience time.D
 	return c, err
 }
 
-// greet has the SDK agree on a revision of MCP with the server.
-func (c *connection) greet(ctx context.Context, address string) error {
-	// Repairs can make a message longer than the limit, which has been checked by then.
-	const maxEventSize = 8 * limit.Message
-	client := &http.Client{Transport: c.wire}
-	var transport mcp.Transport = &mcp.StreamableClientTransport{
-		Endpoint: address, HTTPClient: client, DisableStandaloneSSE: true, MaxRetries: -1, MaxEventSize: maxEventSize,
-	}
-	var options mcp.ClientSessionOptions
-	if c.transport == catalog.TransportSSE {
-		transport = &mcp.SSEClientTransport{Endpoint: address, HTTPClient: client, MaxEventSize: maxEventSize}
-		// Later revisions have no SSE transport, and asking for one ends the session on some older servers.
-		options.ProtocolVersion = "2025-11-25"
-	}
+// greet has the SDK agree on a revision of MCP with the server. It asks for the given one, or if that is empty for the latest.
+func (c *connection) greet(ctx context.Context, transport mcp.Transport, revision string) error {
+	options := mcp.ClientSessionOptions{ProtocolVersion: revision}
 	identity := &mcp.Implementation{Name: "placard", Version: version.String()}
 	ctx, reply := mcpwire.WithReply(ctx)
 	var err error

@@ -47,7 +47,11 @@ func (d *Dialer) MCPWithoutFallback(ctx context.Context) (*Session, error) {
 
 func (d *Dialer) openSession(ctx context.Context, isOnlyTransport bool) (*Session, error) {
 	var c *connection
-	err := d.attempt(ctx, func(ctx context.Context) (err error) {
+	timeout := d.timeout
+	if d.command != nil {
+		timeout *= startFactor
+	}
+	err := d.attemptWithin(ctx, timeout, func(ctx context.Context) (err error) {
 		c, err = d.open(ctx, d.remote.Transport, isOnlyTransport)
 		return err
 	})

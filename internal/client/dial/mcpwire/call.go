@@ -21,7 +21,8 @@ const EmptyCursor = "\x00"
 
 // A call is one message from the SDK to the server.
 type call struct {
-	ctx     context.Context
+	ctx context.Context
+	// request is nil for a local server.
 	request *http.Request
 	body    []byte
 	// id is nil for a notification, and method is empty for a response to the server.
@@ -31,12 +32,12 @@ type call struct {
 	answered chan ijson.Object
 }
 
-func newCall(request *http.Request, message ijson.Object) *call {
+func newCall(ctx context.Context, message ijson.Object) *call {
 	if params := message.Get("params").Object(); params.Text("cursor") == EmptyCursor {
 		message = message.With("params", params.With("cursor", ijson.String("")).Value())
 	}
 	return &call{
-		ctx: request.Context(), request: request, body: message.Value(),
+		ctx: ctx, body: message.Value(),
 		id: message.Get("id"), method: message.Text("method"), answered: make(chan ijson.Object, 1),
 	}
 }

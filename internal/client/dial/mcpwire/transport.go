@@ -37,6 +37,7 @@ var ErrSessionEnded = errors.New("the server no longer knows the session, as aft
 	"a load balancer that does not keep a client on one machine; connect again")
 
 // A Transport is the [http.RoundTripper] of one of the SDK's connections, over either of MCP's HTTP transports.
+// For a local server, [Transport.Stdio] gives the connection itself.
 type Transport struct {
 	// HTTP sends the requests.
 	HTTP  *http.Client
@@ -93,7 +94,8 @@ func (t *Transport) roundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	message := ijson.Value(body).Object() // The SDK has just encoded it.
-	c := newCall(request, message)
+	c := newCall(request.Context(), message)
+	c.request = request
 	switch {
 	case c.id == nil || c.method == "":
 		return t.notify(c)
