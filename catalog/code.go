@@ -116,6 +116,10 @@ const (
 	CodeUnsignedCopyDiffers = "unsigned-copy-differs"
 	// CodeForeignCopy means that a stranger's copy was set aside for the publisher's.
 	CodeForeignCopy = "foreign-copy"
+	// CodeDeprecated means that the MCP registry which lists the server has marked this version as deprecated.
+	CodeDeprecated = "deprecated"
+	// CodeWithdrawn means that the MCP registry has deleted this version, or has found that its signature fails.
+	CodeWithdrawn = "withdrawn"
 	// CodeSignatureLimit means that the entry has more signatures than are checked.
 	CodeSignatureLimit = "signature-limit"
 )

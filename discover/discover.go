@@ -54,6 +54,10 @@ type Options struct {
 	// At is the time to judge signatures at. Zero means now.
 	At time.Time
 
+	// MCPRegistries are asked, in order, for a target of the form mcp:NAME[@VERSION].
+	// With none, the official MCP Registry is.
+	MCPRegistries []MCPRegistry
+
 	// AllowLocalTargets lets the target be a file, a folder or a loopback URL.
 	// Set it only for a target that the person running the program typed.
 	AllowLocalTargets bool
@@ -94,8 +98,8 @@ type Options struct {
 	pool *fetch.Pool
 }
 
-// Find reads a target and judges its entries. The target is a domain, a
-// urn:air: identifier, or the URL of a site, a page, a catalog or a card.
+// Find reads a target and judges its entries. The target is a domain, a urn:air: identifier,
+// the URL of a site, a page, a catalog, a card or a server.json, or mcp:NAME[@VERSION] for a server in an MCP registry.
 //
 // A site that is absent, broken or badly signed is no error: the report says
 // so. The error is a [*TargetError], is about the options, or is ctx's.
@@ -138,8 +142,17 @@ func FindAll(ctx context.Context, queries []Query, options Options) []Result {
 	results := make([]Result, len(queries))
 	var batches []*originBatch
 	byOrigin := map[string]*originBatch{}
+	inRegistry := make([]*registryTarget, len(queries))
 	for i, query := range queries {
-		t, err := parseTarget(query.Target, options)
+		var t *target
+		var err error
+		inRegistry[i], err = parseRegistryTarget(query.Target, options)
+		if inRegistry[i] != nil {
+			continue
+		}
+		if err == nil {
+			t, err = parseTarget(query.Target, options)
+		}
 		if err != nil {
 			results[i].Err = &TargetError{Target: query.Target, Err: err}
 			continue
@@ -158,6 +171,13 @@ func FindAll(ctx context.Context, queries []Query, options Options) []Result {
 		b.results = append(b.results, &results[i])
 	}
 	parallel.Each(len(batches), maxParallelOrigins, func(i int) { batches[i].findAll(ctx, options) })
+	parallel.Each(len(queries), maxParallelQueries, func(i int) {
+		if t := inRegistry[i]; t != nil {
+			results[i].Report, results[i].Err = t.find(ctx, queries[i], options)
+		} else {
+			results[i] = orInRegistry(ctx, queries[i], results[i], options)
+		}
+	})
 	return results
 }
 

@@ -13,7 +13,6 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/fetch/mcpregistry"
-	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/format/urn"
 	"github.com/placard/placard/internal/hostname"
@@ -178,9 +177,9 @@ func (r *Report) addRecord(api *mcpregistry.Client, address string, record *serv
 		Card:       card,
 		Entry:      entry,
 	}
-	found.Verdict = trust.Verdict{Status: trust.Unsigned, Code: trust.CodeUnsigned, Reason: fmt.Sprintf(
-		"its publisher signed nothing; only the registry at %s vouches that it comes from %s",
-		api.Host, serverjson.Namespace(record.Name))}
+	found.Status, found.Code = trust.Unsigned, trust.CodeUnsigned
+	found.Reason = fmt.Sprintf("its publisher signed nothing; only the registry at %s vouches that it comes from %s",
+		api.Host, serverjson.Namespace(record.Name))
 	r.Entries = append(r.Entries, found)
 }
 
@@ -202,10 +201,6 @@ func readRecord(host string, record *serverjson.Record) (*catalog.Entry, *catalo
 		return nil, nil, &finding
 	}
 	card, err := entry.InlineCard()
-	if err != nil || card.Kind != catalog.KindMCP {
-		// Only the registry's word shows that this is a server.json: it has no "$schema", and nothing to run.
-		card, err = catalog.ParseCard(record.Server.Object().With("remotes", ijson.Array(nil)).Value())
-	}
 	if err != nil {
 		finding := findingOf(err)
 		return nil, nil, &finding

@@ -64,6 +64,8 @@ const (
 	ViaNested     Via = "nested"
 	ViaPath       Via = "path" // an ai-catalog.json up the target's path
 	ViaSkillIndex Via = "skill-index"
+	// ViaMCPRegistry is a record of an MCP registry.
+	ViaMCPRegistry Via = "mcp-registry"
 )
 
 // A Document is a catalog, an index of skills, or a card or a skill that was found by itself.
@@ -111,6 +113,8 @@ type Entry struct {
 	// Owner is set for a server that an MCP registry lists, and which that registry alone vouches for.
 	// It is the registry's host and the server's namespace, as in registry.example:com.example.
 	Owner string `json:"owner,omitempty"`
+	// Registry is the base URL of that registry.
+	Registry string `json:"registry,omitempty"`
 	// ArtifactDigest is the SHA-256 digest of the very bytes that were checked, for a skill at a url
 	// whose verdict covers the artifact. Compare a later download with it.
 	ArtifactDigest string `json:"artifactDigest,omitempty"`

@@ -8,6 +8,9 @@ import (
 	"github.com/placard/placard/internal/hostname"
 )
 
+// TargetPrefix starts a target that names a server in an MCP registry, as in mcp:com.example/tides.
+const TargetPrefix = "mcp:"
+
 const maxNameBytes = 200
 
 var namePattern = regexp.MustCompile(`^[a-zA-Z0-9.-]+/[a-zA-Z0-9._-]+$`)

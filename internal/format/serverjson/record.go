@@ -19,6 +19,8 @@ import (
 const (
 	// OfficialMeta is the member of a record's "_meta" in which a registry gives its status and times.
 	OfficialMeta = "io.modelcontextprotocol.registry/official"
+	// VerificationMeta is the member in which a Placard registry gives its verdict.
+	VerificationMeta = "dev.placard/verification"
 	// Latest stands for the latest version in a request.
 	Latest = "latest"
 )
