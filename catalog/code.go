@@ -120,6 +120,8 @@ const (
 	CodeDeprecated = "deprecated"
 	// CodeWithdrawn means that the MCP registry has deleted this version, or has found that its signature fails.
 	CodeWithdrawn = "withdrawn"
+	// CodeBoundFile means that a file that the entry's card binds by digest is out of reach, or was refused.
+	CodeBoundFile = "bound-file"
 	// CodeSignatureLimit means that the entry has more signatures than are checked.
 	CodeSignatureLimit = "signature-limit"
 )

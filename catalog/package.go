@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/placard/placard/internal/format/binding"
 	"github.com/placard/placard/internal/format/ijson"
 )
 
@@ -36,6 +37,13 @@ func (p Package) JSON() []byte { return p.raw }
 
 // IsServerJSON reports whether the card is a server.json, and not a Server Card. The two share most of their members.
 func (c *Card) IsServerJSON() bool { return isServerJSON(c.raw.Object()) }
+
+// BindsServerJSON reports whether the card is a Server Card that binds a server.json by digest.
+// If it does, only that file says which packages are the server's.
+func (c *Card) BindsServerJSON() bool {
+	_, isBound := binding.Find(c.raw, binding.ServerJSON)
+	return isBound && c.Kind == KindMCP && !c.IsServerJSON()
+}
 
 func isServerJSON(object ijson.Object) bool {
 	schema := object.Text("$schema")

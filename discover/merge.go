@@ -14,8 +14,12 @@ import (
 // merge makes one entry of the copies of one version, and adds it to the group. judged has the verdict on each copy.
 func (g *copyGroup) merge(ctx context.Context, copies []entryCopy, judged []Entry) {
 	best := indexOfBest(judged)
-	shown := judged[best]
 	shownCopy := copies[best]
+	if g.hasDroppedCoveredCard(judged[best], shownCopy) {
+		// Another fetch could give other bytes, so they are verified in their turn.
+		judged[best] = g.verifyCopy(ctx, shownCopy)
+	}
+	shown := judged[best]
 	if g.isFromPublisher && !hasFailed(shown) {
 		// The entry fails as soon as any of the publisher's own copies expires.
 		shown.ExpiresAt = earliestExpiry(judged)
@@ -28,6 +32,9 @@ func (g *copyGroup) merge(ctx context.Context, copies []entryCopy, judged []Entr
 	g.checkUnsignedCopies(copies, judged)
 	g.attachCard(ctx, &shown, shownCopy)
 	shown.DigestUnchecked = hasUncheckedDigest(shown, judged, hashedArtifactKept)
+	for _, f := range g.attachBoundFiles(ctx, &shown, verdictOnCard(shown, judged)) {
+		g.addFinding(shownCopy, f)
+	}
 	if shown.Skipped > 0 {
 		g.addFinding(shownCopy, catalog.Finding{
 			Severity: catalog.Warning, Code: catalog.CodeSignatureLimit,
@@ -40,6 +47,11 @@ func (g *copyGroup) merge(ctx context.Context, copies []entryCopy, judged []Entr
 	if g.artifactFilter == nil || g.listsArtifact(shownCopy) || hasFailed(shown) {
 		g.entries = append(g.entries, shown)
 	}
+}
+
+// hasDroppedCoveredCard reports whether the verdict e covers a card that has since been dropped to make room.
+func (g *copyGroup) hasDroppedCoveredCard(e Entry, c entryCopy) bool {
+	return isCard(c.kind()) && c.entry.Data == nil && coversArtifact(e) && !g.hasArtifactResult(e.URL, c.kind())
 }
 
 // indexOfBest returns the index of the copy to show.

@@ -122,9 +122,11 @@ func (r *originReader) find(ctx context.Context, t *target) (*Report, error) {
 }
 
 // mayBeMidDeploy reports whether e failed in a way that a deploy in progress could explain.
-func mayBeMidDeploy(e Entry) bool { return e.Code == trust.CodeDigestMismatch && e.URL != "" }
+func mayBeMidDeploy(e Entry) bool {
+	return e.Code == trust.CodeDigestMismatch && (e.URL != "" || len(filesBoundBy(e)) > 0)
+}
 
-// recheckedAllMismatches reports whether the second pass read the catalog and the artifact behind each
+// recheckedAllMismatches reports whether the second pass read the catalog and the files behind each
 // digest mismatch of the first. A host that merely stops answering must not clear a mismatch.
 func recheckedAllMismatches(first, second *Report) bool {
 	rereadDocuments := map[string]bool{}
@@ -133,7 +135,7 @@ func recheckedAllMismatches(first, second *Report) bool {
 	}
 	unhashedEntries := map[string]bool{}
 	for _, e := range second.Entries {
-		if e.Status != trust.Failed && !coversArtifact(e) {
+		if e.Status != trust.Failed && (!coversArtifact(e) || lacksBoundFile(e)) {
 			unhashedEntries[urn.Canonical(e.Identifier)] = true
 		}
 	}

@@ -53,13 +53,19 @@ func (inv *inventory) selectEntries(ctx context.Context, groups []*copyGroup, se
 			inv.findings.add(f.Document, f)
 		}
 	}
+	// An entry that lists a card is chosen over the card by itself, and has read the files that it binds.
+	isListed := inv.artifactFilter != nil && len(entries) > 0
 	for _, doc := range inv.cards {
 		// An entry that lists the card has already reported what is wrong with it.
 		if len(entries) == 0 {
 			inv.findings.add(doc.URL, doc.card.Findings()...)
 		}
 		if strings.HasSuffix(doc.URL, selector) {
-			entries = append(entries, inv.verifyCard(ctx, doc))
+			e := inv.verifyCard(ctx, doc)
+			if !isListed {
+				inv.findings.add(doc.URL, inv.attachBoundFiles(ctx, &e, e.Verdict)...)
+			}
+			entries = append(entries, e)
 		}
 	}
 	if inv.artifactFilter != nil && len(entries) > 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/trust"
 )
 
@@ -23,6 +24,7 @@ func printEvidence(out *printer, entry discover.Entry) {
 				"a digest of the artifact is signed, but could not be compared with it; do not use the artifact until it is")
 		}
 	}
+	printPackageCoverage(out, entry)
 	printOtherSignatures(out, entry)
 	if entry.ListedBy != "" {
 		printEvidenceRow(out, "listed at", entry.Document)
@@ -33,6 +35,39 @@ func printEvidence(out *printer, entry discover.Entry) {
 	}
 	printEvidenceRow(out, "why", entry.Reason)
 	printEvidenceRow(out, "to fix", entry.Hint)
+}
+
+// printPackageCoverage prints an entry's packages, and how far a signature covers each.
+func printPackageCoverage(out *printer, entry discover.Entry) {
+	if entry.Card == nil || entry.Status == trust.Failed || entry.DigestUnchecked {
+		return
+	}
+	server := entry.Card
+	if server.BindsServerJSON() {
+		server = entry.ServerJSON
+	}
+	if server == nil {
+		printEvidenceRow(
+			out,
+			"not checked",
+			"the card binds a server.json that could not be used, so none of its packages can be",
+		)
+		return
+	}
+	isCovered := entry.Status.AtLeast(trust.Identity) && slices.Contains(entry.Covers, trust.PartArtifact)
+	for _, p := range server.Packages {
+		coverage := "not covered by any signature"
+		if isCovered && serverjson.IsPinned(p.RegistryType, p.Identifier, p.Version) {
+			coverage = "its name and exact version are covered"
+		} else if isCovered {
+			coverage = "its name is covered, but it has no exact version"
+		}
+		name := collapseSpace(clip(p.RegistryType+" "+p.Identifier+" "+p.Version, maxAddressLength))
+		printEvidenceRow(out, "package", name+": "+coverage)
+	}
+	if isCovered && len(server.Packages) > 0 {
+		printEvidenceRow(out, "not covered", "a package's dependencies, or what its registry serves under that name and version")
+	}
 }
 
 // printEvidenceRow prints a text after its label. It prints nothing if the text is empty.

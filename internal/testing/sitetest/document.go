@@ -68,3 +68,14 @@ func EditorEncodings(text []byte) map[string][]byte {
 		"UTF-16BE": must(unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().Bytes(text)),
 	}
 }
+
+// ServerJSON returns the server.json of the server that [ServerCard] describes, with one npm package at a version.
+func ServerJSON(packageVersion string) J {
+	return J{
+		"$schema": "https://static.modelcontextprotocol.io/schemas/2025-12-11/server.schema.json",
+		"name":    "com.example/tides", "version": "1.0.0", "description": "Tide tables.",
+		"packages": []J{{
+			"registryType": "npm", "identifier": "@example/tides", "version": packageVersion, "transport": J{"type": "stdio"},
+		}},
+	}
+}
