@@ -86,7 +86,7 @@ func (s *search) rankListings(ctx context.Context, additions []index.Addition, f
 		return err
 	}
 	query := x.ParseText(s.query.Text)
-	if err := x.EmbedNow(ctx, query); err != nil {
+	if err := x.EmbedNow(ctx, query, s.query.Filter); err != nil {
 		found.warnings = append(found.warnings, "the sites' entries are ranked by words alone: "+err.Error())
 		query = x.ParseText(s.query.Text)
 	}

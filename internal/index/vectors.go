@@ -56,15 +56,15 @@ func (x *Index) pendingTool(text rank.PendingText) Pending {
 }
 
 // EmbedNow prepares an index that is made for one query, and has no store: it embeds the query and the index's texts.
-// If there are too many to wait for, it embeds only those that match the query's words best.
-func (x *Index) EmbedNow(ctx context.Context, query *rank.Query) error {
+// If there are too many to wait for, it embeds only those that pass the filter and match the query's words best.
+func (x *Index) EmbedNow(ctx context.Context, query *rank.Query, filter *Filter) error {
 	const maxTexts = 600
 	if x.Model == nil || x.Model.Sentences == nil || !query.CanMatch() {
 		return nil
 	}
 	pending := x.NextPending(new(Cursor), maxTexts)
 	if x.PendingCount() > maxTexts {
-		pending = x.pendingMatches(query, maxTexts/4)
+		pending = x.View(false).PendingMatches(query, filter, maxTexts/4)
 	}
 	if err := query.Embed(ctx, x.Model.Sentences); err != nil {
 		return err
@@ -78,22 +78,23 @@ func (x *Index) EmbedNow(ctx context.Context, query *rank.Query) error {
 	return nil
 }
 
-// pendingMatches returns those of a query's best count entries, and of its best count tools, that have no vector yet.
-func (x *Index) pendingMatches(query *rank.Query, count int) (pending []Pending) {
-	x.mu.RLock()
-	defer x.mu.RUnlock()
-	collect := func(ranker *rank.Index, asPending func(rank.PendingText) Pending) {
+// PendingMatches returns those of a query's best count entries, and of its best count tools, that have no vector yet.
+func (v *View) PendingMatches(query *rank.Query, filter *Filter, count int) (pending []Pending) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	collect := func(ranker *rank.Index, accept func(slot int) bool, asPending func(rank.PendingText) Pending) {
 		scorer := ranker.NewScorer(query)
 		defer scorer.Close()
-		hits := scorer.Best(count, func(int) bool { return true })
+		hits := scorer.Best(count, accept)
 		for _, hit := range hits[:min(len(hits), count)] {
 			if text, isPending := ranker.AsPending(hit.Slot); isPending {
 				pending = append(pending, asPending(text))
 			}
 		}
 	}
-	collect(x.ranker, x.pendingEntry)
-	collect(x.toolRanker, x.pendingTool)
+	passes := v.newAcceptor(filter, nil)
+	collect(v.ranker, passes, v.pendingEntry)
+	collect(v.toolRanker, func(slot int) bool { return passes(int(v.tools[slot].server.slot)) }, v.pendingTool)
 	return pending
 }
 

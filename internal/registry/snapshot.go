@@ -1,26 +1,18 @@
 package registry
 
 import (
-	"bufio"
 	"context"
-	"encoding/binary"
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"hash/crc32"
-	"io"
-	"os"
 	"time"
 
-	"github.com/placard/placard/internal/atomicfile"
 	"github.com/placard/placard/internal/index"
-	"github.com/placard/placard/internal/version"
+	"github.com/placard/placard/internal/index/cachefile"
 )
 
 // A snapshot file holds an index, and how far it had followed the store. It is only a cache: a
-// start that cannot use it reads the store from the beginning. It ends with a checksum of the rest.
-
-var checksumTable = crc32.MakeTable(crc32.Castagnoli)
+// start that cannot use it reads the store from the beginning.
 
 // ErrSnapshotOutdated reports a snapshot that is sound, and was made by another program, for other settings or of other data.
 var ErrSnapshotOutdated = errors.New("it was made by another build, with other settings, or from another database")
@@ -51,32 +43,15 @@ func (f *Follower) groups() []*groupState {
 	return []*groupState{f.crawled, f.profiles}
 }
 
-// thisProgram tells this build from others. It is read as the process starts: an upgrade replaces the file while the
-// old server still runs, and the snapshot that it then saves must not pass for the new program's.
-var thisProgram, errProgramUnknown = describeProgram()
-
-func describeProgram() (string, error) {
-	path, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	program, err := os.Stat(path)
-	if err != nil {
-		return "", err
-	}
-	// Some packagers give every file the same time, so the version counts too.
-	return fmt.Sprintln(version.String(), program.Size(), program.ModTime().UnixNano()), nil
-}
-
 // snapshotOrigin describes everything but the listings that an index depends on.
-// Any change to the program may change how a text is indexed, so that includes the program.
 func (f *Follower) snapshotOrigin(ctx context.Context) (string, error) {
+	program, programErr := cachefile.Program()
 	database, err := f.store.DatabaseID(ctx)
 	model := "none"
 	if f.Index.Model != nil {
 		model = "model " + f.Index.Model.VocabularyID
 	}
-	return fmt.Sprintln(thisProgram, database, f.Index.Domain, len(f.groups()), model), errors.Join(errProgramUnknown, err)
+	return fmt.Sprintln(program, database, f.Index.Domain, len(f.groups()), model), errors.Join(programErr, err)
 }
 
 // Save writes a snapshot of the index to a file, and returns the [index.Index.Changes] that it holds.
@@ -90,14 +65,8 @@ func (f *Follower) Save(ctx context.Context, path string) (changes int64, err er
 	if err != nil {
 		return 0, err
 	}
-	return snapshot.Changes, atomicfile.Stream(path, 0o600, func(file io.Writer) error {
-		checksum := crc32.New(checksumTable)
-		buffered := bufio.NewWriterSize(io.MultiWriter(file, checksum), 1<<20)
-		out := gob.NewEncoder(buffered)
-		if err := errors.Join(out.Encode(head), snapshot.Write(out), buffered.Flush()); err != nil {
-			return err
-		}
-		return binary.Write(file, binary.LittleEndian, checksum.Sum32())
+	return snapshot.Changes, cachefile.Write(path, func(out *gob.Encoder) error {
+		return errors.Join(out.Encode(head), snapshot.Write(out))
 	})
 }
 
@@ -120,16 +89,10 @@ func (f *Follower) takeSnapshot(head *snapshotHead) (*index.Snapshot, error) {
 // Restore gives a follower that has read nothing the index in a snapshot file. With an error, nothing has changed.
 // Nothing else may use the follower or its index meanwhile.
 func (f *Follower) Restore(ctx context.Context, path string) error {
-	file, err := os.Open(path) //nolint:gosec // It is in the operator's data folder.
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Close() }()
-	content, err := checkedContent(file)
-	if err != nil {
-		return err
-	}
-	in := gob.NewDecoder(bufio.NewReaderSize(content, 1<<20))
+	return cachefile.Read(path, func(in *gob.Decoder) error { return f.restore(ctx, in) })
+}
+
+func (f *Follower) restore(ctx context.Context, in *gob.Decoder) error {
 	var head snapshotHead
 	if in.Decode(&head) != nil {
 		return ErrSnapshotOutdated
@@ -162,22 +125,6 @@ func (f *Follower) Restore(ctx context.Context, path string) error {
 	}
 	f.Index, f.crawled, f.profiles = x, restored.crawled, restored.profiles
 	return nil
-}
-
-// checkedContent returns what a file holds before its checksum, once it has read all of that and found it sound.
-func checkedContent(file *os.File) (io.Reader, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	size := max(0, info.Size()-crc32.Size)
-	checksum := crc32.New(checksumTable)
-	_, err = io.CopyN(checksum, file, size)
-	var stored uint32
-	if errors.Join(err, binary.Read(file, binary.LittleEndian, &stored)) != nil || stored != checksum.Sum32() {
-		return nil, errors.New("it is damaged")
-	}
-	return io.NewSectionReader(file, 0, size), nil
 }
 
 // checkSnapshot returns nil if following the store from a snapshot gives what following it from the beginning would.

@@ -30,6 +30,14 @@ const (
 // ErrRefused reports that a registry understood a request, and would not answer it.
 var ErrRefused = errors.New("it refused the request")
 
+// ErrNoSearchRoute is matched by the error about an answer that no ARD registry would give, so that the host may speak another API.
+var ErrNoSearchRoute = errors.New("it has no search route")
+
+// noSearchRoute has the text of its cause, and matches [ErrNoSearchRoute].
+type noSearchRoute struct{ error }
+
+func (noSearchRoute) Is(target error) bool { return target == ErrNoSearchRoute }
+
 // A Page is one page of another registry's results. None of it has been verified.
 type Page struct {
 	// Results each have an identifier.
@@ -76,7 +84,7 @@ func (c *Client) post(ctx context.Context, path string, search ard.SearchRequest
 	}
 	isAbsent := response.StatusCode == http.StatusNotFound || response.StatusCode == http.StatusMethodNotAllowed
 	if path == toolSearchPath && isAbsent {
-		return nil, errors.New("it has no search for single tools; search it for servers instead")
+		return nil, noSearchRoute{errors.New("it has no search for single tools; search it for servers instead")}
 	}
 	page, err := parsePage(response, body)
 	if err != nil {
@@ -131,7 +139,7 @@ func parsePage(response *http.Response, body []byte) (*Page, error) {
 		return nil, statusError(response, answer)
 	}
 	if err != nil || !answer.Get("results").IsArray() {
-		return nil, errors.New(`its answer is not JSON with "results", so it may be no ARD registry`)
+		return nil, noSearchRoute{errors.New(`its answer is not JSON with "results", so it may be no ARD registry`)}
 	}
 	page := &Page{Token: cmp.Or(answer.Text("pageToken"), answer.Text("nextPageToken"))}
 	for _, item := range answer.Get("results").Items() {
@@ -158,10 +166,13 @@ func statusError(response *http.Response, answer ijson.Object) error {
 	case status == http.StatusUnauthorized:
 		return fmt.Errorf("it wants a key (%s); name the variable that holds one", summary)
 	case status == http.StatusNotFound || status == http.StatusMethodNotAllowed:
-		return fmt.Errorf("%s is no search route (%s); name the registry's API, such as https://registry.example.com/api/v1",
-			response.Request.URL, summary)
+		const format = "%s is no search route (%s); name the registry's API, such as https://registry.example.com/api/v1"
+		return noSearchRoute{fmt.Errorf(format, response.Request.URL, summary)}
 	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
-		return fmt.Errorf("it redirects to %.200q; name that address if you trust it", response.Header.Get("Location"))
+		return noSearchRoute{fmt.Errorf("it redirects to %.200q; name that address if you trust it", response.Header.Get("Location"))}
+	case status == http.StatusForbidden || status == http.StatusNotImplemented:
+		// Gateways and file servers answer so to a route or a method that they do not have.
+		return noSearchRoute{fmt.Errorf("it answered %s", summary)}
 	}
 	return fmt.Errorf("it answered %s", summary)
 }
