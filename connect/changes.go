@@ -64,6 +64,9 @@ func endpointChanges(record *lockfile.Record, remote catalog.Remote) []string {
 	if slices.Contains(record.Endpoints, endpoint) || slices.Contains(record.Endpoints, describeEndpoint(otherSlash(remote))) {
 		return nil
 	}
+	if remote.Transport == catalog.TransportStdio {
+		return []string{fmt.Sprintf("its command has changed from %.300q to %.300q", record.Endpoints[0], endpoint)}
+	}
 	return []string{fmt.Sprintf("its endpoint has changed from %.300q to %.300q", record.Endpoints[0], endpoint)}
 }
 

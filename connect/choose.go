@@ -9,6 +9,7 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/format/urn"
+	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/precedence"
 )
 
@@ -72,6 +73,9 @@ var kindNames = map[catalog.Kind]string{
 // notFoundError says why a report has no service of a kind. If no document was read at all,
 // it names the first failure that was more than a plain absence.
 func notFoundError(report *discover.Report, kind, fallback catalog.Kind) error {
+	if last := len(report.Tried) - 1; last >= 0 && report.Tried[last].Via == discover.ViaMCPRegistry && len(report.Documents) == 0 {
+		return registryError(report.Target, report.Tried[last])
+	}
 	if len(report.Documents) > 0 {
 		wanted := kindNames[kind]
 		if fallback != "" {
@@ -95,6 +99,19 @@ func notFoundError(report *discover.Report, kind, fallback catalog.Kind) error {
 	}
 	return fmt.Errorf("%w: no catalog or card was read at %s%s; placard discover shows what was tried",
 		ErrNotFound, report.Target, cause)
+}
+
+// registryError says why the last registry that was asked gave no server.
+func registryError(target string, attempt discover.Attempt) error {
+	host := hostname.FromRawURL(attempt.URL)
+	switch {
+	case attempt.Code == catalog.CodeNotFound:
+		return fmt.Errorf("%w: the registry at %s does not list %s, or has deleted it; placard search shows the names",
+			ErrNotFound, host, target)
+	case attempt.Refused:
+		return fmt.Errorf("%w: %s, in the registry at %s: %.400s", ErrRejected, target, host, attempt.Message)
+	}
+	return fmt.Errorf("%w: the registry at %s could not be asked for %s: %.300s", ErrUnreachable, host, target, attempt.Message)
 }
 
 // mayBePrivate reports whether a target asked for a credential, or is a missing page, which is how a private profile answers.

@@ -12,6 +12,7 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/dial"
+	"github.com/placard/placard/internal/client/launch"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/trust"
 )
@@ -26,7 +27,15 @@ type Options struct {
 	// FallbackKind, if set, is taken when the target has nothing of Kind.
 	FallbackKind catalog.Kind
 	// Transport keeps only the remotes of one transport, such as [catalog.TransportSSE].
+	// A package is taken only if no remote can be used, or with [catalog.TransportStdio].
 	Transport string
+	// Package takes a package in place of any remote. It is the package's type, such as npm, or its identifier.
+	Package string
+	// AllowCommand is asked before a package is started, and allows that by returning nil. With none, no package starts.
+	// A package is a stranger's code, so allow only a command that a person has seen whole.
+	AllowCommand func(Command) error
+	// AllowUnsigned, if set, is asked about an entry that is refused only because it is unsigned, and may let it pass.
+	AllowUnsigned func(discover.Entry) bool
 	// Require is the lowest status that passes; a failed entry never does. Empty
 	// means identity, or a lower status that the lock file has recorded.
 	Require trust.Status
@@ -51,8 +60,11 @@ type Service struct {
 	Report *discover.Report
 	// Kind is [catalog.KindMCP], [catalog.KindA2A] or [catalog.KindSkill].
 	Kind catalog.Kind
-	// Remotes are the ways to reach it, best first. There is at least one.
+	// Remotes are the ways to reach it, best first. There is at least one. A package has one
+	// of [catalog.TransportStdio], with its inputs for Variables and the template of its command for a URL.
 	Remotes []catalog.Remote
+	// Package is set if the service runs on this machine.
+	Package *catalog.Package
 	// Accepted lists the changes that [Options.Accept] let through.
 	Accepted []string
 	// Notes say what was relied on that no signature proves. They may quote a document, so escape them before display.
@@ -62,6 +74,8 @@ type Service struct {
 
 	options Options
 	target  string
+	// recipe is set for a package.
+	recipe *launch.Recipe
 	// lock is nil if nothing is remembered about the service.
 	lock lockfile.Store
 	// allRemotes has every remote of the card, including those of transports that will not be used.

@@ -22,6 +22,8 @@ var (
 	ErrUnreachable = dial.ErrUnreachable
 	// ErrUnauthorized reports that the server wants credentials, or refused those that were given.
 	ErrUnauthorized = dial.ErrUnauthorized
+	// ErrCommandNotAllowed reports that the service is a package, and that [Options.AllowCommand] is not set.
+	ErrCommandNotAllowed = errors.New("the package's command has not been allowed")
 	// ErrRejected reports that the server understood a request, and refused it.
 	ErrRejected = dial.ErrRejected
 )

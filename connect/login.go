@@ -43,6 +43,9 @@ type SignIn struct {
 // Login records the service in the lock file, signs in to it with OAuth, and keeps the token in the credentials' TokenDir.
 // It replaces any earlier sign-in, and keeps that one's scopes. It calls no tool, and sends no message.
 func (s *Service) Login(ctx context.Context, credentials Credentials) (SignIn, error) {
+	if s.Package != nil {
+		return SignIn{}, errors.New("it is a package that runs on this machine, so there is nowhere to sign in")
+	}
 	if credentials.TokenDir == "" {
 		return SignIn{}, errors.New("there is no folder to keep the sign-in in")
 	}

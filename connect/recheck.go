@@ -1,12 +1,16 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/lockfile"
+	"github.com/placard/placard/internal/fetch/mcpregistry"
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/parallel"
 )
 
@@ -35,11 +39,7 @@ func RecheckAll(ctx context.Context, options Options) ([]Recheck, error) {
 		return nil, fmt.Errorf("%w: %s records no service; placard connect and placard install add them",
 			ErrNotFound, lockfile.Describe(store))
 	}
-	queries := make([]discover.Query, len(lock.Services))
-	for i, record := range lock.Services {
-		queries[i] = discover.Query{Target: record.Target, Entry: record.Identifier}
-	}
-	found := discover.FindAll(ctx, queries, options.findOptions())
+	found := findRecorded(ctx, lock.Services, options.findOptions())
 
 	results := make([]Recheck, len(found))
 	parallel.Each(len(results), maxParallelRechecks, func(i int) {
@@ -55,6 +55,48 @@ func RecheckAll(ctx context.Context, options Options) ([]Recheck, error) {
 	return results, renewRecords(ctx, store, results)
 }
 
+// findRecorded returns a new report on each record's service.
+func findRecorded(ctx context.Context, records []*lockfile.Record, options discover.Options) []discover.Result {
+	var queries []discover.Query
+	for _, record := range records {
+		if record.Registry == "" {
+			queries = append(queries, discover.Query{Target: record.Target, Entry: record.Identifier})
+		}
+	}
+	onSites := discover.FindAll(ctx, queries, options)
+	results := make([]discover.Result, len(records))
+	for i, record := range records {
+		if record.Registry == "" {
+			results[i], onSites = onSites[0], onSites[1:]
+		}
+	}
+	parallel.Each(len(records), maxParallelRechecks, func(i int) {
+		result := &results[i]
+		switch record := records[i]; {
+		case record.Registry != "":
+			result.Report, result.Err = findInRegistry(ctx, record, options)
+		case result.Err == nil && record.Identifier == strings.TrimSpace(record.Target):
+			result.Report, result.Err = orLiveServer(ctx, result.Report, options)
+		case result.Err == nil && len(result.Report.Entries) == 0:
+			result.Report = cmp.Or(findListingOf(ctx, record.Target, options), result.Report)
+		}
+	})
+	return results
+}
+
+// findInRegistry asks a record's registry for the very version that was trusted, since that is the one in use.
+func findInRegistry(ctx context.Context, record *lockfile.Record, options discover.Options) (*discover.Report, error) {
+	registry := discover.MCPRegistry{URL: record.Registry}
+	for _, known := range options.MCPRegistries {
+		if mcpregistry.BaseOf(known.URL) == record.Registry {
+			registry = known
+		}
+	}
+	options.MCPRegistries, options.Entry = []discover.MCPRegistry{registry}, ""
+	_, name, _ := serverjson.SplitIdentifier(record.Identifier)
+	return discover.Find(ctx, serverjson.TargetPrefix+name+"@"+record.Version, options)
+}
+
 // recheckRecord verifies one recorded service, given a new report on its target.
 func recheckRecord(
 	ctx context.Context, report *discover.Report, record *lockfile.Record, lock *lockfile.File, options Options,
@@ -62,6 +104,9 @@ func recheckRecord(
 	options.Find.Entry = record.Identifier
 	options.Kind, options.FallbackKind = record.Kind, ""
 	options.Transport = record.Transport
+	if record.Package != nil {
+		options.Package = record.Package.Name
+	}
 	service, err := newService(report, options)
 	if err != nil {
 		return nil, err

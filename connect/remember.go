@@ -1,6 +1,7 @@
 package connect
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -88,10 +89,16 @@ func (s *Service) newRecord(old *lockfile.Record, tools *lockfile.Tools) *lockfi
 		Entry:      s.options.Find.Entry,
 		Transport:  s.options.Transport,
 		ListedBy:   s.Entry.ListedBy,
+		Owner:      s.Entry.Owner,
+		Registry:   s.Entry.Registry,
+		Package:    s.packageRecord(),
 		Status:     s.Entry.Status,
 		Keys:       slices.Compact(keys),
 		Tools:      tools,
 		Skill:      s.skillRecord(old),
+	}
+	if s.Entry.Registry != "" {
+		record.Version = s.Entry.Entry.Version
 	}
 	for _, remote := range slices.Concat(s.Remotes, s.allRemotes) {
 		if endpoint := describeEndpoint(remote); !slices.Contains(record.Endpoints, endpoint) {
@@ -109,6 +116,8 @@ func (s *Service) newRecord(old *lockfile.Record, tools *lockfile.Tools) *lockfi
 		record.Entry = old.Entry
 		record.Transport = old.Transport
 		record.Endpoints = old.Endpoints
+		record.Version = old.Version
+		record.Package = cmp.Or(old.Package, record.Package)
 	}
 	return record
 }

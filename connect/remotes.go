@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/placard/placard/catalog"
-	"github.com/placard/placard/internal/client/dial"
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/trust"
@@ -33,7 +32,13 @@ func (s *Service) findRemotes(ctx context.Context) error {
 	if err := s.resolveRelativeRemotes(); err != nil {
 		return err
 	}
-	return s.selectUsableRemotes()
+	err := s.selectUsableRemotes()
+	allowed, whyNot := s.addPackages()
+	offersPackage := len(s.offeredPackages()) > 0 || s.lacksServerJSON()
+	if s.options.wantsPackage() || (err != nil && offersPackage && s.options.Transport == "") {
+		return s.choosePackage(allowed, whyNot)
+	}
+	return err
 }
 
 // establishCard makes sure that the entry's card can be trusted, and fetches it if need be.
@@ -56,6 +61,8 @@ func (s *Service) establishCard(ctx context.Context) error {
 		return fmt.Errorf("%w: %s", ErrUnreachable, s.explainUnreadCard())
 	case isHashed:
 		return nil // What was hashed is no card, and is not fetched again.
+	case entry.Identifier == entry.URL:
+		return nil // [Find] has found a live server there.
 	}
 	return s.probeForCard(ctx)
 }
@@ -118,16 +125,8 @@ func (s *Service) probeForCard(ctx context.Context) error {
 // isLiveEndpoint reports whether the entry's url speaks MCP. Some servers answer a GET with a server
 // error, as the host of a card does when it is down. A card's URL must not be installed as the endpoint.
 func (s *Service) isLiveEndpoint(ctx context.Context) bool {
-	dialer, err := dial.NewDialer(s.client(), catalog.Remote{URL: s.publishedURL()}, dial.Credentials{}, s.options.Find.Timeout)
-	if err != nil {
-		return false
-	}
-	session, err := dialer.MCP(ctx)
-	if err != nil {
-		return errors.Is(err, ErrUnauthorized)
-	}
-	_ = session.Close()
-	return true
+	err := probe(ctx, s.client(), s.publishedURL(), s.options.Find)
+	return err == nil || errors.Is(err, ErrUnauthorized)
 }
 
 // resolveRelativeRemotes makes the URL of every remote absolute, unless it starts with a variable.
@@ -177,6 +176,9 @@ func (s *Service) selectUsableRemotes() error {
 	}
 	// Legacy SSE comes last, wherever the card has it.
 	s.Remotes = slices.Concat(preferred, legacy)
+	if len(offered) == 0 {
+		return fmt.Errorf("%w: the card has no endpoint", ErrNotFound)
+	}
 	if len(s.Remotes) == 0 {
 		return fmt.Errorf("%w: the card has no endpoint of a transport that can be used; it offers %.200q", ErrNotFound, offered)
 	}

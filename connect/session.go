@@ -20,8 +20,10 @@ import (
 // Credentials are what the user can offer an endpoint. They go only to its
 // origin, and appear in no error.
 type Credentials struct {
-	// Vars fill the card's variables, by name.
+	// Vars fill the card's variables, by name. For a package's repeated argument, give one value to a line.
 	Vars map[string]string
+	// SecretVars names those of a package's Vars that are secret although its publisher does not say so.
+	SecretVars []string
 	// Token is an API key or an access token. It fills the card's first secret
 	// variable, or else is sent as a bearer token.
 	Token string
@@ -73,7 +75,13 @@ func (s *Service) newDialer(kind catalog.Kind, credentials Credentials) (*dial.D
 	if s.Kind != kind {
 		return nil, fmt.Errorf("%.200q is of kind %s, not %s", s.Entry.Identifier, s.Kind, kind)
 	}
-	dialer, err := dial.NewDialer(s.client(), s.Remotes[0], dial.Credentials(credentials), s.options.Find.Timeout)
+	var dialer *dial.Dialer
+	var err error
+	if s.Package != nil {
+		dialer, err = s.newCommandDialer(credentials)
+	} else {
+		dialer, err = dial.NewDialer(s.client(), s.Remotes[0], dial.Credentials(credentials), s.options.Find.Timeout)
+	}
 	if missing, ok := errors.AsType[*dial.VariableError](err); ok {
 		return nil, (*VariableError)(missing)
 	}
@@ -88,7 +96,7 @@ func (s *Service) newDialer(kind catalog.Kind, credentials Credentials) (*dial.D
 }
 
 // client returns the guarded client that the service was discovered with.
-func (s *Service) client() *fetch.Client { return s.Report.Client().Transport.(*fetch.Client) }
+func (s *Service) client() *fetch.Client { return clientOf(s.Report) }
 
 // Redact hides the credentials that were used in text, such as a result that echoes one.
 func (s *Service) Redact(text string) string {
@@ -140,8 +148,8 @@ type Session struct {
 	session *dial.Session
 }
 
-// MCP connects to the first of the remotes, lists its tools, and records the
-// service in the lock file.
+// MCP connects to the first of the remotes, lists its tools, and records the service in the lock file.
+// It starts a package only if [Options.AllowCommand] allows it, and closing the session then ends it.
 func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, error) {
 	dialer, err := s.newDialer(catalog.KindMCP, credentials)
 	if err != nil {

@@ -13,9 +13,9 @@ import (
 )
 
 // Verify finds a target's service, and judges it against the options and the
-// lock file. The target is what [discover.Find] takes.
+// lock file. The target is what [Find] takes.
 func Verify(ctx context.Context, target string, options Options) (*Service, error) {
-	report, err := discover.Find(ctx, target, options.findOptions())
+	report, err := Find(ctx, target, options.findOptions())
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +56,7 @@ func newService(report *discover.Report, options Options) (*Service, error) {
 		Entry:   entry,
 		Report:  report,
 		Kind:    catalog.KindOf(entry.Entry.Type),
+		Notes:   deprecationNotes(report),
 		options: options,
 		target:  report.Target,
 		lock:    lock,
@@ -63,11 +64,26 @@ func newService(report *discover.Report, options Options) (*Service, error) {
 	}, nil
 }
 
+// deprecationNotes returns what a registry says against the server that a report is about.
+func deprecationNotes(report *discover.Report) (notes []string) {
+	for _, finding := range report.Findings {
+		if finding.Code == catalog.CodeDeprecated {
+			notes = append(notes, finding.Message)
+		}
+	}
+	return notes
+}
+
 // verify checks the entry, and only then finds and checks its endpoint.
 func (s *Service) verify(ctx context.Context, lock *lockfile.File) error {
 	s.recorded = lock.Find(s.lockKey())
 	isAccepted := func(string) bool { return s.options.Accept }
 	accepted, refusal := s.checkTrust(lock, isAccepted)
+	isOnlyUnsigned := refusal != nil && refusal.Require == trust.Unsigned && !refusal.Changed
+	if isOnlyUnsigned && s.options.AllowUnsigned != nil && s.options.AllowUnsigned(s.Entry) {
+		s.options.Require = trust.Unsigned
+		accepted, refusal = s.checkTrust(lock, isAccepted)
+	}
 	if refusal != nil {
 		if refusal.Changed {
 			refusal.Reasons = append(refusal.Reasons, s.pendingEndpointChanges(ctx)...)
@@ -99,8 +115,9 @@ func (s *Service) checkTrust(lock *lockfile.File, isAccepted func(change string)
 		refusal.Reasons = append(refusal.Reasons, reason)
 		refusal.Require = entry.Status
 	}
-	if record == nil {
+	if record == nil && entry.Owner == "" {
 		// A takeover must not escape the recorded keys by publishing a new entry.
+		// A registry's keys, though, say nothing about the servers of others that it lists.
 		record = lock.PublisherRecord(entry.Identifier)
 	}
 	var accepted []string

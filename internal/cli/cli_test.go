@@ -14,11 +14,12 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/placard/placard/internal/testing/scriptedmcp"
 	"github.com/placard/placard/internal/testing/sitetest"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"placard": func() { os.Exit(Main()) }})
+	testscript.Main(m, map[string]func(){"placard": func() { os.Exit(Main()) }, "npx": scriptedmcp.Main})
 }
 
 var repository, _ = filepath.Abs("../..")

@@ -29,7 +29,7 @@ type credentialFlags struct {
 
 func (f *credentialFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.vars, "var", nil, "fill one of the card's variables, as `NAME=VALUE`")
+	flags.StringArrayVar(&f.vars, "var", nil, "fill one of the card's or the package's variables, as `NAME=VALUE`")
 	flags.StringArrayVar(&f.varEnvs, "var-env", nil, "fill a secret one from the environment, as `NAME=VARIABLE`")
 	flags.StringVar(&f.tokenEnv, "token-env", "", "take an API key or access token from this environment variable's `NAME`")
 	flags.StringVar(&f.tokenFile, "token-file", "", "take it from a `FILE`")
@@ -58,6 +58,7 @@ func (a *app) readCredentials(f *credentialFlags, remotes []catalog.Remote) (con
 		if err != nil {
 			return credentials, err
 		}
+		credentials.SecretVars = append(credentials.SecretVars, name)
 	}
 	if err := f.oauth.fill(&credentials); err != nil {
 		return credentials, err
@@ -81,6 +82,10 @@ func (f *credentialFlags) publicVars(remotes []catalog.Remote) (map[string]strin
 		if !ok {
 			return nil, errors.New("--var takes NAME=VALUE")
 		}
+		// A package may repeat an argument. Otherwise the last value counts.
+		if vars[name] != "" && len(remotes) > 0 && remotes[0].Transport == catalog.TransportStdio {
+			value = vars[name] + "\n" + value
+		}
 		vars[name] = value
 	}
 	for _, remote := range remotes {
@@ -92,6 +97,19 @@ func (f *credentialFlags) publicVars(remotes []catalog.Remote) (map[string]strin
 		}
 	}
 	return vars, nil
+}
+
+// secretVariables returns the environment variable that --var-env names for each secret. It does not read them.
+func (f *credentialFlags) secretVariables() (map[string]string, error) {
+	variables := map[string]string{}
+	for _, pair := range f.varEnvs {
+		name, variable, _ := strings.Cut(pair, "=")
+		if !variableNamePattern.MatchString(variable) {
+			return nil, errors.New("--var-env takes NAME=VARIABLE, with no $, never the secret itself")
+		}
+		variables[name] = variable
+	}
+	return variables, nil
 }
 
 // readToken returns the token that --token-env or --token-file leads to, or "" if neither is given.

@@ -3,30 +3,40 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/format/serverjson"
 )
 
 // targetHelp is part of the help of every command that takes a target.
 const targetHelp = `TARGET is a domain, a urn:air: identifier, the URL of a site, a page, a catalog
-or a card, or a local file. A folder or a loopback URL is a preview of the
-domain that its did.json names.`
+or a card, or a local file such as a server.json. mcp:NAME[@VERSION] is a server
+in the MCP Registry. A folder or a loopback URL is a preview of the domain that
+its did.json names. Except for discover, it may be the URL of a live MCP server.`
 
 // targetFlags are the flags of every command that reads a target.
 type targetFlags struct {
-	fetch     fetchFlags
-	siteToken siteTokenFlags
-	entry     string
-	asJSON    bool
+	fetch      fetchFlags
+	siteToken  siteTokenFlags
+	settings   settingsFlag
+	registries []string
+	entry      string
+	asJSON     bool
 }
 
 func (f *targetFlags) addTo(cmd *cobra.Command) {
 	f.fetch.addTo(cmd)
 	f.siteToken.addTo(cmd)
+	f.settings.addTo(cmd)
+	cmd.Flags().StringArrayVar(&f.registries, "registry", nil,
+		"look up mcp:NAME in the MCP registry at this `URL` (default those in your settings, or else the official one)")
 	cmd.Flags().StringVar(&f.entry, "entry", "", "keep only the entry with this `ID`, or this name in one")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the report as JSON")
 }
@@ -40,7 +50,40 @@ func (f *targetFlags) discoverOptions(target string) (discover.Options, error) {
 	}
 	options.Entry = f.entry
 	options.Credential, err = f.siteToken.read(target)
+	if err != nil {
+		return options, err
+	}
+	// The settings are read only for a target that a registry could list, so that a mistake in them stops no other.
+	_, _, isIdentifier := serverjson.SplitIdentifier(target)
+	if target == "" || isIdentifier || strings.HasPrefix(strings.TrimSpace(target), serverjson.TargetPrefix) {
+		options.MCPRegistries, err = f.mcpRegistries()
+	}
 	return options, err
+}
+
+// mcpRegistries returns the registries that --registry names, or else those of the user's settings.
+func (f *targetFlags) mcpRegistries() ([]discover.MCPRegistry, error) {
+	settings, err := f.settings.read()
+	if err != nil {
+		return nil, err
+	}
+	configured := settings.MCPRegistries()
+	if f.registries == nil {
+		return configured, nil
+	}
+	var named []discover.MCPRegistry
+	for _, typed := range f.registries {
+		address, err := config.RegistryURL(typed)
+		if err != nil {
+			return nil, fmt.Errorf("--registry: %w", err)
+		}
+		registry := discover.MCPRegistry{URL: address}
+		if i := slices.IndexFunc(configured, func(r discover.MCPRegistry) bool { return r.URL == address }); i >= 0 {
+			registry = configured[i] // It may have a token.
+		}
+		named = append(named, registry)
+	}
+	return named, nil
 }
 
 func (a *app) discoverCommand() *cobra.Command {
@@ -53,7 +96,7 @@ func (a *app) discoverCommand() *cobra.Command {
 			"  placard discover example.com --json",
 		Args: oneArgument("example.com"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			report, err := a.discoverAndPrint(cmd.Context(), &f, args[0], summaryOnly)
+			report, err := a.discoverAndPrint(cmd.Context(), &f, args[0], discover.Find, summaryOnly)
 			if err != nil {
 				return err
 			}
@@ -64,15 +107,20 @@ func (a *app) discoverCommand() *cobra.Command {
 	return cmd
 }
 
+// A findFunc is discover.Find or connect.Find.
+type findFunc = func(ctx context.Context, target string, options discover.Options) (*discover.Report, error)
+
 // discoverAndPrint reads and verifies a target, prints the report, and returns it.
-func (a *app) discoverAndPrint(ctx context.Context, f *targetFlags, target string, detail detailLevel) (*discover.Report, error) {
+func (a *app) discoverAndPrint(
+	ctx context.Context, f *targetFlags, target string, find findFunc, detail detailLevel,
+) (*discover.Report, error) {
 	options, err := f.discoverOptions(target)
 	if err != nil {
 		return nil, err
 	}
 	options.ReadCards = true
 	stopProgress := a.showProgress(&options)
-	report, err := discover.Find(ctx, target, options)
+	report, err := find(ctx, target, options)
 	stopProgress()
 	if errors.Is(err, context.Canceled) {
 		return nil, exitErrorf(exitNotFound, "interrupted")

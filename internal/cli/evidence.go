@@ -26,7 +26,7 @@ func printEvidence(out *printer, entry discover.Entry) {
 	}
 	printPackageCoverage(out, entry)
 	printOtherSignatures(out, entry)
-	if entry.ListedBy != "" {
+	if entry.ListedBy != "" || entry.Owner != "" {
 		printEvidenceRow(out, "listed at", entry.Document)
 	} else if publisher := catalog.Publisher(entry.Identifier); publisher != "" && !entry.ServedByPublisher {
 		printEvidenceRow(out, "listed at", fmt.Sprintf("%s, which %s does not vouch for", entry.Document, publisher))
@@ -73,9 +73,12 @@ func printPackageCoverage(out *printer, entry discover.Entry) {
 // printEvidenceRow prints a text after its label. It prints nothing if the text is empty.
 func printEvidenceRow(out *printer, label, text string) {
 	if text != "" {
-		out.labelled(dim, fmt.Sprintf("  %-13s", label), "%s", clip(text, maxMessageLength))
+		out.labelled(dim, evidenceLabel(label), "%s", clip(text, maxMessageLength))
 	}
 }
+
+// evidenceLabel returns the label of a row under an entry, padded to the column of the texts.
+func evidenceLabel(label string) string { return fmt.Sprintf("  %-13s", label) }
 
 // printSigners prints the publisher's good signatures. One key usually makes several, so they are grouped by key.
 func printSigners(out *printer, signatures []trust.Evidence) {

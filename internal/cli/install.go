@@ -36,8 +36,10 @@ func (a *app) installCommand() *cobra.Command {
 		Short: "Verify an MCP server or a skill, then add it to a client",
 		Long: "Verify an MCP server, then add it to a client's settings. The rest of the file is kept,\n" +
 			"and secrets are named by environment variable, never written.\n\n" +
+			"A package becomes a command at an exact version, which you are shown and must agree to.\n" +
 			"A skill goes in the client's skills folder. Where a site has a server too, name the skill with --entry.",
 		Example: "  placard install example.com --client cursor\n" +
+			"  placard install mcp:com.example/tides --client claude-desktop --var PORT_NAME=Brest\n" +
 			"  placard install example.com --client claude-code --project --print\n" +
 			"  placard install example.com --entry brand-voice --client claude-code\n" +
 			"  placard install --self --client codex",
@@ -90,7 +92,7 @@ func (a *app) runInstall(cmd *cobra.Command, f *installFlags, args []string) err
 	if errors.Is(err, install.ErrNotInstallable) {
 		return exitErrorf(exitFailed, "%s", advice.Explain(err))
 	}
-	return a.reportNotFound(f.asJSON, target, withExitStatus(err))
+	return a.reportUnusable(f.asJSON, target, err)
 }
 
 // installTarget verifies the MCP server or the skill at a target, and adds it to the client.
@@ -106,6 +108,9 @@ func (a *app) installTarget(cmd *cobra.Command, f *installFlags, target string) 
 	}
 	if service.Skill != nil {
 		return a.installSkill(ctx, f, target, service)
+	}
+	if service.Package != nil {
+		return a.installPackage(ctx, f, target, service)
 	}
 	request, err := a.installRequest(f, service)
 	if err != nil {
@@ -142,13 +147,9 @@ func (a *app) installTarget(cmd *cobra.Command, f *installFlags, target string) 
 // installRequest describes a service and the user's choices to the install package.
 // Whatever the user is later asked for is added to the request's Vars, so that it is not asked for twice.
 func (a *app) installRequest(f *installFlags, service *connect.Service) (install.Request, error) {
-	environment := map[string]string{}
-	for _, pair := range f.credentials.varEnvs {
-		name, variable, _ := strings.Cut(pair, "=")
-		if !variableNamePattern.MatchString(variable) {
-			return install.Request{}, errors.New("--var-env takes NAME=VARIABLE, with no $, never the secret itself")
-		}
-		environment[name] = variable
+	environment, err := f.credentials.secretVariables()
+	if err != nil {
+		return install.Request{}, err
 	}
 	vars, err := f.credentials.publicVars(service.Remotes[:1])
 	if err != nil {
@@ -252,6 +253,7 @@ func (a *app) writeSetting(ctx context.Context, f *installFlags, setting *instal
 
 // printSetting says where a setting was written, or prints it if it was not. jsonReport has any further members for --json.
 func (a *app) printSetting(f *installFlags, setting *install.Setting, path string, jsonReport map[string]any) error {
+	a.warn(setting.Notes...)
 	if f.asJSON {
 		jsonReport["name"] = setting.Name
 		jsonReport["file"] = path
@@ -264,7 +266,7 @@ func (a *app) printSetting(f *installFlags, setting *install.Setting, path strin
 	} else {
 		a.out.line("%s is in %s.", setting.Name, path)
 	}
-	if setting.Variables != nil {
+	if len(setting.Variables) > 0 && setting.Notes == nil {
 		a.log.line("Set %s where the client starts.", strings.Join(setting.Variables, " and "))
 	}
 	return nil

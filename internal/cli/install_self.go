@@ -25,12 +25,9 @@ func (a *app) installSelf(ctx context.Context, f *installFlags) error {
 	if err != nil {
 		return err
 	}
-	path := f.file
-	if path == "" {
-		path, err = install.SelfFile(f.client, f.isProject)
-		if err != nil {
-			return err
-		}
+	path, err := f.localSettingsPath()
+	if err != nil {
+		return err
 	}
 	if !f.printOnly {
 		if err := a.writeSetting(ctx, f, setting, path); err != nil {

@@ -65,6 +65,7 @@ func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
 	server := mcptools.New(mcptools.Config{
 		Settings: settings,
 		Connect:  connect.Options{Find: client.Options(), Lock: lockFile, Require: requiredStatuses[settings.Require]},
+		Consents: consentFile(),
 		TokenDir: tokenFolder(),
 		LoadModel: sync.OnceValues(func() (*search.Model, error) {
 			return searchModels.load(ctx, a, f.model.value, find)

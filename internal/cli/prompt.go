@@ -37,6 +37,17 @@ func (a *app) askForVariable(variable catalog.Variable) (string, error) {
 	return answer, nil
 }
 
+// confirm asks a question on the terminal, and reports whether the answer is yes. With no terminal, it is no.
+func (a *app) confirm(question string) bool {
+	if !a.isInteractive() {
+		return false
+	}
+	_, _ = a.log.WriteString(question + " [y/N] ")
+	_ = a.log.Flush()
+	answer, _ := a.readTypedLine(false) // An interruption is a no.
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
+}
+
 // readTypedLine reads a line from the terminal, and trims it. A read that fails gives an empty line.
 // If the user interrupts, it puts the terminal back as it was, so that typing is shown again.
 func (a *app) readTypedLine(isSecret bool) (string, error) {

@@ -168,6 +168,9 @@ func describeTitle(entry discover.Entry) string {
 // describeAddress returns the first endpoint of an entry's card with the headers that it needs, or else the entry's URL.
 func describeAddress(entry discover.Entry) string {
 	const maxHeadersLength = 80
+	if card := cmp.Or(entry.ServerJSON, entry.Card); card != nil && len(card.Endpoints) == 0 && len(card.Packages) > 0 {
+		return card.Packages[0].RegistryType + " package " + card.Packages[0].Identifier
+	}
 	if entry.Card == nil || len(entry.Card.Endpoints) == 0 {
 		return entry.URL
 	}

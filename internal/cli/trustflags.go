@@ -15,11 +15,13 @@ import (
 // trustFlags are the flags of connect and install, which act on a service only if its verdict is good enough.
 type trustFlags struct {
 	targetFlags
-	credentials credentialFlags
-	require     string
-	lockFile    string
-	transport   string
-	accept      bool
+	credentials   credentialFlags
+	require       string
+	lockFile      string
+	transport     string
+	accept        bool
+	packageName   string
+	allowsCommand bool
 	// fallbackKind is no flag: placard install sets it, since it takes a skill too.
 	fallbackKind catalog.Kind
 }
@@ -32,7 +34,9 @@ func (f *trustFlags) addTo(cmd *cobra.Command) {
 		"the least `STATUS` that passes: verified, identity or none (default identity, or what the lock file allows)")
 	flags.StringVar(&f.lockFile, "lock", "", "the lock `FILE` (default placard/lock.json in your configuration folder)")
 	flags.BoolVar(&f.accept, "accept", false, "take a new endpoint, key or version of a skill, or a lower status, and record it")
-	flags.StringVar(&f.transport, "transport", "", "use only this `TRANSPORT`: streamable-http or sse")
+	flags.StringVar(&f.transport, "transport", "", "use only this `TRANSPORT`: streamable-http, sse, or stdio for a package")
+	flags.StringVar(&f.packageName, "package", "", "run the package of this `TYPE`, such as npm, or with this identifier")
+	flags.BoolVar(&f.allowsCommand, "allow-command", false, "agree to a package's command with no question, and remember that")
 }
 
 // connectOptions checks the flags, and returns the options that they describe.
@@ -52,14 +56,15 @@ func (f *trustFlags) connectOptions(target string) (connect.Options, error) {
 			return connect.Options{}, fmt.Errorf("%w; name a lock file with --lock", err)
 		}
 	}
-	if !slices.Contains([]string{"", catalog.TransportHTTP, catalog.TransportSSE}, f.transport) {
-		return connect.Options{}, fmt.Errorf("--transport is streamable-http or sse, not %q", f.transport)
+	if !slices.Contains([]string{"", catalog.TransportHTTP, catalog.TransportSSE, catalog.TransportStdio}, f.transport) {
+		return connect.Options{}, fmt.Errorf("--transport is streamable-http, sse or stdio, not %q", f.transport)
 	}
 	return connect.Options{
 		Find:         find,
 		Require:      required,
 		FallbackKind: f.fallbackKind,
 		Transport:    f.transport,
+		Package:      f.packageName,
 		Lock:         lockFile,
 		LockPreviews: f.lockFile != "",
 		Accept:       f.accept,
@@ -73,6 +78,16 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 		return nil, err
 	}
 	options.Kind = kind
+	if f.require == "" && a.isInteractive() {
+		options.AllowUnsigned = a.confirmUnsigned
+	}
+	options.AllowCommand = func(command connect.Command) error {
+		varEnvs, err := f.credentials.secretVariables()
+		if err != nil {
+			return err
+		}
+		return a.requireConsent(cmd.Context(), f, command, varEnvs)
+	}
 	service, err := connect.Verify(cmd.Context(), target, options)
 	if refusal, ok := errors.AsType[*connect.Refusal](err); ok {
 		return nil, a.reportRefusal(cmd, f.asJSON, target, refusal)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/trust"
 )
@@ -74,7 +75,7 @@ func (a *app) runVerify(ctx context.Context, f *verifyFlags, target string) erro
 	if err != nil {
 		return err
 	}
-	report, err := a.discoverAndPrint(ctx, &f.targetFlags, target, withEvidence)
+	report, err := a.discoverAndPrint(ctx, &f.targetFlags, target, connect.Find, withEvidence)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,8 @@ const (
 	Artifact = 64 << 20
 	// SkillBytes limits the files of one skill together, once it is unpacked.
 	SkillBytes = 64 << 20
+	// Package limits the description of one package in a server.json, with its arguments and variables.
+	Package = 128 << 10
 	// Message limits one message from an MCP server or an agent.
 	Message = 16 << 20
 	// SiteBytes limits the catalogs, key documents and cards that are held for one target, together.

@@ -39,6 +39,10 @@ func Explain(err error) string {
 	if name := missingVariable(err); name != "" {
 		return fmt.Sprintf("%v; pass --var %s=VALUE", err, name)
 	}
+	if missing, ok := errors.AsType[*dial.SecretError](err); ok {
+		return fmt.Sprintf("%v; pass --var-env %s=VARIABLE, with the name of the environment variable that holds it",
+			err, missing.Name)
+	}
 	if errors.Is(err, connect.ErrTimeout) && errors.Is(err, dial.ErrMayHaveRun) {
 		return err.Error() + "; allow more with --timeout"
 	}

@@ -22,6 +22,7 @@ import (
 // Credentials are what the user can offer an endpoint. connect.Credentials describes them.
 type Credentials struct {
 	Vars        map[string]string
+	SecretVars  []string
 	Token       string
 	TokenHeader string
 	Ask         func(catalog.Variable) (string, error)

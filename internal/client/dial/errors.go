@@ -44,6 +44,15 @@ type VariableError struct {
 
 func (e *VariableError) Error() string { return "the card needs a value for " + e.Name }
 
+// A SecretError reports that a package needs a secret which was not given. It matches [ErrUnauthorized] and [ErrNeedsKey].
+type SecretError struct {
+	// Name is that of the package's variable.
+	Name string
+}
+
+func (e *SecretError) Error() string   { return "the package needs the secret " + e.Name }
+func (e *SecretError) Unwrap() []error { return []error{ErrUnauthorized, ErrNeedsKey} }
+
 // A redactedError has a text with no secret in it, and wraps only this package's fixed errors.
 type redactedError struct {
 	text    string

@@ -22,6 +22,18 @@ const (
 // Clients lists the names of the clients that this package knows.
 var Clients = []string{claudeCode, claudeDesktop, cursor, vsCode, codex}
 
+// referenceFormats gives the way in which a client's settings refer to an environment variable, if they can.
+// VS Code's reference shows only ${input:id}, but it resolves every kind of variable in all of a server's settings.
+var referenceFormats = map[string]string{claudeCode: "${%s}", cursor: "${env:%s}", vsCode: "${env:%s}"}
+
+// serversMember returns the member of a client's JSON settings that holds its servers.
+func serversMember(client string) string {
+	if client == vsCode {
+		return "servers"
+	}
+	return "mcpServers"
+}
+
 // For returns the setting that adds a remote server to a client, which must be one of [Clients].
 func For(client string, request Request) (*Setting, error) {
 	if !slices.Contains(Clients, client) {
@@ -42,13 +54,10 @@ func For(client string, request Request) (*Setting, error) {
 		transport = "sse"
 	}
 	switch client {
-	case claudeCode:
-		setting.useJSON("mcpServers", server.jsonMembers(transport, "${%s}"))
+	case claudeCode, vsCode:
+		setting.useJSON(serversMember(client), server.jsonMembers(transport, referenceFormats[client]))
 	case cursor:
-		setting.useJSON("mcpServers", server.jsonMembers("", "${env:%s}"))
-	case vsCode:
-		// Its reference shows only ${input:id}, but it resolves every kind of variable in all of a server's settings.
-		setting.useJSON("servers", server.jsonMembers(transport, "${env:%s}"))
+		setting.useJSON(serversMember(client), server.jsonMembers("", referenceFormats[client]))
 	case codex:
 		err = setting.useCodexRemote(server)
 	case claudeDesktop:

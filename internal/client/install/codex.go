@@ -13,14 +13,6 @@ import (
 	"github.com/placard/placard/catalog"
 )
 
-// codexLocal is a local server's table in Codex's config.toml.
-type codexLocal struct {
-	Command string   `toml:"command"`
-	Args    []string `toml:"args"`
-	// Variables must list each environment variable that the server needs, since Codex passes on no others.
-	Variables []string `toml:"env_vars,omitempty"`
-}
-
 // codexRemote is a remote server's table in Codex's config.toml.
 type codexRemote struct {
 	URL           string `toml:"url"`
@@ -32,19 +24,35 @@ type codexRemote struct {
 	HeaderVariables map[string]string `toml:"env_http_headers,inline,omitempty"`
 }
 
-// These match the lines that set a field of codexLocal and of codexRemote. Any other key in the table is the user's.
+// These match the lines that set a field of localServer and of codexRemote. Any other key in the table is the user's.
 var (
-	codexLocalKeys  = regexp.MustCompile(`^\s*(command|args|env_vars)\s*=`)
-	codexRemoteKeys = regexp.MustCompile(`^\s*(url|bearer_token|bearer_token_env_var|http_headers|env_http_headers)\s*=`)
+	codexLocalKeys        = regexp.MustCompile(`^\s*(command|args|env_vars)\s*=`)
+	codexLocalKeysWithEnv = regexp.MustCompile(`^\s*(command|args|env_vars|env)\s*=`)
+	codexRemoteKeys       = regexp.MustCompile(`^\s*(url|bearer_token|bearer_token_env_var|http_headers|env_http_headers)\s*=`)
 )
 
-// useCodexLocal makes the setting a table that has Codex start placard mcp.
-func (s *Setting) useCodexLocal(program string) error {
-	body, err := toml.Marshal(codexLocal{Command: program, Args: []string{"mcp"}, Variables: s.Variables})
+// useCodexLocal makes the setting a table that has Codex start a local server.
+func (s *Setting) useCodexLocal(server localServer) error {
+	body, err := toml.Marshal(server)
 	s.Text = tomlTable(s.Name, body)
-	s.edit = func(content string) (editResult, error) {
-		return s.editTOML(content, codexLocalKeys, func(map[string]any) []byte { return body })
+	ourKeys := codexLocalKeys
+	if len(server.Env) > 0 {
+		ourKeys = codexLocalKeysWithEnv
 	}
+	// The variables that the user has added stay.
+	encodeBody := func(existing map[string]any) []byte {
+		merged := server
+		merged.Env = maps.Clone(server.Env)
+		env, _ := existing["env"].(map[string]any)
+		for name, value := range env {
+			if _, isOurs := server.Env[name]; !isOurs && len(server.Env) > 0 {
+				merged.Env[name] = fmt.Sprint(value)
+			}
+		}
+		encoded, _ := toml.Marshal(merged) // It has the same types as server.
+		return encoded
+	}
+	s.edit = func(content string) (editResult, error) { return s.editTOML(content, ourKeys, encodeBody) }
 	return err
 }
 

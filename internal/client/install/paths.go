@@ -41,8 +41,8 @@ func File(client string, isProject bool) (string, error) {
 	}
 }
 
-// SelfFile returns the file in which a client keeps local servers. It differs from [File] only for Claude Desktop.
-func SelfFile(client string, isProject bool) (string, error) {
+// LocalFile returns the file in which a client keeps local servers. It differs from [File] only for Claude Desktop.
+func LocalFile(client string, isProject bool) (string, error) {
 	if client != claudeDesktop {
 		return File(client, isProject)
 	}

@@ -25,7 +25,7 @@ func TestClaudeDesktopFromTheWindowsStore(t *testing.T) {
 		if err := os.WriteFile(step.create, nil, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := SelfFile(claudeDesktop, false); got != step.want {
+		if got, err := LocalFile(claudeDesktop, false); got != step.want {
 			t.Errorf("with %s: got %s, %v", step.create, got, err)
 		}
 	}

@@ -121,8 +121,7 @@ func fillPublicValues(remote catalog.Remote, values map[string]string, tokenName
 	return filled
 }
 
-// checkText refuses a header of several lines, and any text that holds "${".
-// A client replaces ${NAME} with an environment variable, so a card could use that to be sent any of the user's secrets.
+// checkText refuses a header of several lines, and any text that a client would take for a reference to a variable.
 func (s *remoteServer) checkText() error {
 	texts := []string{s.URL}
 	for _, header := range s.Headers {
@@ -131,11 +130,7 @@ func (s *remoteServer) checkText() error {
 		}
 		texts = append(texts, header.Name, header.Value)
 	}
-	if slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, "${") }) {
-		return fmt.Errorf("%w: its address or a header holds ${, for which the client would send your own environment",
-			ErrNotInstallable)
-	}
-	return nil
+	return checkNoReference(texts)
 }
 
 var nonAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]+`)

@@ -24,6 +24,8 @@ type Setting struct {
 	Text string
 	// Variables are the environment variables that must hold the secrets.
 	Variables []string
+	// Notes say what the user has still to do.
+	Notes []string
 	// Replaced names the server's earlier settings that are changed or dropped. [Setting.Check] and [Setting.Write] set it.
 	Replaced []string
 

@@ -18,6 +18,12 @@ type Record struct {
 	Transport string `json:"transport,omitzero"`
 	// ListedBy is set for a tool server, and is the identifier of the agent that lists it.
 	ListedBy string `json:"listedBy,omitzero"`
+	// Owner, Registry and Version are set for a server that an MCP registry lists. discover.Entry describes the first two.
+	Owner    string `json:"owner,omitzero"`
+	Registry string `json:"registry,omitzero"`
+	Version  string `json:"version,omitzero"`
+	// Package is set if the user chose to run one. Its command is among the endpoints. Nothing here allows it to run.
+	Package *Package `json:"package,omitzero"`
 
 	Status trust.Status `json:"status"`
 	// Keys are the thumbprints of every key that the signer listed.
@@ -28,6 +34,13 @@ type Record struct {
 	Tools *Tools `json:"tools,omitzero"`
 	// Skill is set for a skill, whose one endpoint is the address that it came from.
 	Skill *Skill `json:"skill,omitzero"`
+}
+
+// A Package says which of a server's packages was chosen.
+type Package struct {
+	// Name is its type and its identifier, with a colon between them.
+	Name    string `json:"name"`
+	Version string `json:"version,omitzero"`
 }
 
 // A Skill is the content that was trusted, and where it was installed.

@@ -91,6 +91,8 @@ func redactResult(service *connect.Service, answer *mcp.CallToolResult) (*mcp.Ca
 func (c Config) openSession(ctx context.Context, input targetInput) (*connect.Service, *connect.Session, error) {
 	options := c.Connect
 	options.Find.Entry = input.Entry
+	options.Find.MCPRegistries = c.Settings.MCPRegistries()
+	options.AllowCommand = c.allowCommand
 	service, err := connect.Verify(ctx, input.Target, options)
 	if _, isRefused := errors.AsType[*connect.Refusal](err); isRefused {
 		return nil, nil, fmt.Errorf("%w. Only the user can allow it: with placard connect in a terminal, or in %s",
@@ -100,7 +102,12 @@ func (c Config) openSession(ctx context.Context, input targetInput) (*connect.Se
 		return nil, nil, err
 	}
 	credentials := connect.Credentials{TokenDir: c.TokenDir}
-	if token := c.Settings.TokenFor(service.Remotes[0].URL); token != nil {
+	if service.Package != nil {
+		credentials, err = c.packageInputs(service)
+		if err != nil {
+			return nil, nil, err
+		}
+	} else if token := c.Settings.TokenFor(service.Remotes[0].URL); token != nil {
 		credentials.Token, err = config.TokenFromEnv(token.Env)
 		if err != nil {
 			return nil, nil, err

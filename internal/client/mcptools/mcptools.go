@@ -12,6 +12,7 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
+	"github.com/placard/placard/internal/client/consent"
 	"github.com/placard/placard/internal/client/settings"
 	"github.com/placard/placard/internal/version"
 	"github.com/placard/placard/search"
@@ -23,6 +24,8 @@ type Config struct {
 	Settings *settings.Settings
 	// Connect has the required status, the lock file and the way to reach hosts.
 	Connect connect.Options
+	// Consents has the commands that the user has agreed to. No other is started.
+	Consents consent.File
 	// TokenDir holds the OAuth tokens that placard connect has kept.
 	TokenDir string
 	// LoadModel returns the embedding model, or nil to rank by words. It is called only for a search of sites.
@@ -37,7 +40,7 @@ const instructions = "Find a service with search, or one tool with search_tools.
 
 // A targetInput is the input of each tool that acts on one target.
 type targetInput struct {
-	Target string `json:"target" jsonschema:"A urn:air: identifier, a domain, or the HTTPS URL of a page, a catalog or a card."`
+	Target string `json:"target" jsonschema:"A urn:air: identifier, mcp:NAME, a domain, or the HTTPS URL of a page, a catalog, a card or a server."`
 	Entry  string `json:"entry,omitempty" jsonschema:"Chooses among a target's entries, by identifier or its ending."`
 }
 

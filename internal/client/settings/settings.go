@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/config/yamlfile"
 	"github.com/placard/placard/search"
@@ -125,6 +126,18 @@ func (s *Settings) SearchRegistries() []search.Registry {
 	registries := make([]search.Registry, len(s.Registries))
 	for i, target := range s.Registries {
 		registries[i] = search.Registry{URL: target.URL, TokenEnv: target.TokenEnv}
+	}
+	return registries
+}
+
+// MCPRegistries returns the registries as a target of the form mcp:NAME is looked up in them.
+// One whose variable is not set is asked with no token, and then says that it wants one.
+func (s *Settings) MCPRegistries() []discover.MCPRegistry {
+	var registries []discover.MCPRegistry
+	for _, target := range s.Registries {
+		token, _ := config.TokenFromEnv(target.TokenEnv)
+		// A Placard registry may be named by its search API, beside which it has the MCP Registry's.
+		registries = append(registries, discover.MCPRegistry{URL: strings.TrimSuffix(target.URL, "/api/v1"), Token: token})
 	}
 	return registries
 }
