@@ -3,6 +3,7 @@ package search
 import (
 	"slices"
 
+	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/format/urn"
 	"github.com/placard/placard/internal/index/listing"
@@ -22,6 +23,11 @@ type candidate struct {
 	tool *listing.Tool
 	// isClaimedForeign reports that a registry says that the tool's server is listed by a host that is not its publisher.
 	isClaimedForeign bool
+	// isDeprecated reports that a registry marks the server as deprecated, and statusMessage is what it says of that.
+	isDeprecated  bool
+	statusMessage string
+	// mirrorOf is set if the result is from the local copy of a registry.
+	mirrorOf *discover.MCPRegistry
 }
 
 // identifier returns the spelling that is compared.

@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/placard/placard/internal/config"
@@ -15,7 +16,7 @@ import (
 	"github.com/placard/placard/trust"
 )
 
-// A Registry is an ARD registry to ask.
+// A Registry is an ARD registry to ask or, in a request that has [Mirrors], an MCP registry to copy.
 type Registry struct {
 	// URL is its origin, the base of its API, or its search route. It may be on this machine.
 	URL string
@@ -23,6 +24,13 @@ type Registry struct {
 	Token string
 	// TokenEnv names an environment variable to read the token from, if Token is empty.
 	TokenEnv string
+}
+
+func (r Registry) token() (string, error) {
+	if r.Token != "" {
+		return r.Token, nil
+	}
+	return config.TokenFromEnv(r.TokenEnv)
 }
 
 // normalizeRegistries returns a copy in which each URL has its one spelling.
@@ -43,12 +51,19 @@ type registryAnswer struct {
 	url     string
 	results []*candidate
 	err     error
-	// isWordsOnly reports that the registry's model failed.
-	isWordsOnly bool
+	// isFatal reports that err is no fault of the registry's, and ends the whole search.
+	isFatal  bool
+	warnings []string
+	// mirror is set if the answer is from a local copy.
+	mirror *MirrorStatus
 }
 
-// ask gets the first page of a registry's results.
-func (s *search) ask(ctx context.Context, registry Registry) registryAnswer {
+func (a *registryAnswer) warn(format string, args ...any) {
+	a.warnings = append(a.warnings, fmt.Sprintf(format, args...))
+}
+
+// askARD gets the first page of an ARD registry's results.
+func (s *search) askARD(ctx context.Context, registry Registry) registryAnswer {
 	client, err := ardclient.New(&config.Target{URL: registry.URL, TokenEnv: registry.TokenEnv}, reach.Config(s.Find))
 	if err != nil {
 		return registryAnswer{url: registry.URL, err: err}
@@ -66,7 +81,10 @@ func (s *search) ask(ctx context.Context, registry Registry) registryAnswer {
 	if err != nil {
 		return registryAnswer{url: registry.URL, err: err}
 	}
-	answer := registryAnswer{url: registry.URL, isWordsOnly: page.IsWordsOnly}
+	answer := registryAnswer{url: registry.URL}
+	if page.IsWordsOnly {
+		answer.warn("its model did not answer, so it ranked by words alone")
+	}
 	for _, members := range page.Results {
 		result := &candidate{score: ardclient.ScoreOf(members), source: registry.URL}
 		if !s.findsTools {
@@ -83,7 +101,9 @@ func (s *search) ask(ctx context.Context, registry Registry) registryAnswer {
 func (c *candidate) readEntry(members ijson.Object) {
 	const maxMatchedTools = 10
 	c.entry = listing.Sanitize(members)
-	c.claimed = claimOf(members.Get("verification").Object().Text("status"))
+	claims := members.Get("verification").Object()
+	c.claimed = claimOf(claims.Text("status"))
+	c.isDeprecated = string(claims.Get("deprecated")) == "true"
 	names := slices.DeleteFunc(members.Get("matchedTools").Texts(), func(name string) bool { return len(name) > limit.ToolName })
 	c.matchedTools = names[:min(len(names), maxMatchedTools)]
 }

@@ -21,8 +21,10 @@ type Report struct {
 	Results []*Result `json:"results"`
 	// Problems are the registries and sites that could not be searched, or not wholly.
 	Problems []Problem `json:"problems"`
-	// Warnings say where a model failed, so that results were ranked by words alone.
+	// Warnings say where a model failed, so that results were ranked by words alone, or where a mirror is old or incomplete.
 	Warnings []string `json:"warnings,omitempty"`
+	// Mirrors are the local copies of MCP registries that were used.
+	Mirrors []MirrorStatus `json:"mirrors,omitempty"`
 }
 
 // UnmarshalJSON reads a report that you or placard search wrote. It refuses a registry's own answer,
@@ -62,6 +64,14 @@ type Result struct {
 	Differs []string `json:"differs,omitempty"`
 	// MatchedTools names a few of the server's tools that serve the request, best first. It is the word of the Source.
 	MatchedTools []string `json:"matchedTools,omitempty"`
+	// Deprecation is set if an MCP registry marks the server as deprecated. It is the word of the Source.
+	Deprecation *Deprecation `json:"deprecation,omitzero"`
+}
+
+// A Deprecation is a registry's advice against a server.
+type Deprecation struct {
+	// Message is the reason that it gives, if any.
+	Message string `json:"message,omitzero"`
 }
 
 // A ClaimedStatus is the name of a [trust.Status] that a registry gives an entry. Nothing here has confirmed it.
@@ -89,6 +99,8 @@ type Verification struct {
 	Filled []string `json:"filled,omitempty"`
 	// Signatures are those of the publisher that are good.
 	Signatures []Signature `json:"signatures,omitempty"`
+	// Owner is set if only an MCP registry vouches for the entry. ListedBy is then that registry.
+	Owner string `json:"owner,omitzero"`
 }
 
 // A Signature names a good signature's form and key.
@@ -102,7 +114,7 @@ type Signature struct {
 type resultMembers Result
 
 // ownMembers are the names in a result's JSON that are not the entry's.
-var ownMembers = []string{"score", "source", "verification", "claimedStatus", "differs", "matchedTools"}
+var ownMembers = []string{"score", "source", "verification", "claimedStatus", "differs", "matchedTools", "deprecation"}
 
 // MarshalJSON writes the entry's members, and then the result's. An entry cannot supply one of the result's.
 func (r Result) MarshalJSON() ([]byte, error) {
@@ -129,11 +141,14 @@ func (r *Result) UnmarshalJSON(data []byte) error {
 }
 
 func newReport(found *findings) (*Report, error) {
-	report := &Report{Problems: found.problems, Warnings: found.warnings}
+	report := &Report{Problems: found.problems, Warnings: found.warnings, Mirrors: found.mirrors}
 	for _, c := range found.candidates {
 		result := &Result{
 			Entry: new(catalog.Entry), Score: c.score, Source: c.source,
 			Verification: newVerification(c.verification), Claimed: c.claimed, Differs: c.differs, MatchedTools: c.matchedTools,
+		}
+		if c.isDeprecated {
+			result.Deprecation = &Deprecation{Message: c.statusMessage}
 		}
 		if err := result.Entry.UnmarshalJSON(c.entry.Without(ownMembers...).Value()); err != nil {
 			return nil, err
@@ -150,7 +165,7 @@ func newVerification(v *listing.Verification) *Verification {
 	converted := &Verification{
 		Status: v.Status, Covers: v.Covers, Signer: v.Signer, ServedByPublisher: v.ServedByPublisher, ServedBy: v.ServedBy,
 		CheckedAt: v.CheckedAt, ExpiresAt: v.ExpiresAt, Code: v.Code, Reason: v.Reason,
-		ListedBy: v.ListedBy, Document: v.Document, Filled: v.Filled,
+		ListedBy: v.ListedBy, Document: v.Document, Filled: v.Filled, Owner: v.Owner,
 	}
 	for _, signature := range v.Signatures {
 		converted.Signatures = append(converted.Signatures, Signature(signature))

@@ -1,5 +1,5 @@
-// Package search finds services for a task. It asks ARD registries, or reads the sites that you name and
-// ranks their entries itself. It needs no database.
+// Package search finds services for a task. It asks ARD registries, or ranks entries itself:
+// those of the sites that you name, and of local copies of MCP registries. It needs no database.
 //
 // A registry's verdict is only its claim. So a [Result] has a [Verification] only if this
 // package checked it, and what a registry says has another type, [ClaimedStatus].
@@ -34,6 +34,8 @@ type Request struct {
 	Limit int
 
 	Registries []Registry
+	// Mirrors, if set, lets a registry be an MCP registry, which is then copied. Without it, nothing is stored.
+	Mirrors *Mirrors
 	// Sites are targets as [discover.Find] takes them. Their entries are always verified.
 	Sites []string
 	// Verify checks each result with its publisher, unless it came from there.
@@ -41,7 +43,7 @@ type Request struct {
 
 	// Find says how to reach hosts. Whatever it allows, a result is never read from a local target.
 	Find discover.Options
-	// Model, if set, ranks the sites' entries by meaning as well as by words.
+	// Model, if set, ranks the entries of sites and mirrors by meaning as well as by words.
 	Model *Model
 }
 
@@ -56,7 +58,8 @@ func (invalidRequest) Is(target error) bool { return target == ErrInvalidRequest
 // Find asks every registry and reads every site, and merges their results by rank.
 //
 // A registry or site that does not answer causes no error: the report lists it as a [Problem].
-// The error matches [ErrInvalidRequest], is one that [discover.Find] gave for a site, or is ctx's.
+// The error matches [ErrInvalidRequest], is one that [discover.Find] gave for a site or that
+// [Mirrors.LoadModel] gave, or is ctx's.
 func Find(ctx context.Context, request Request) (*Report, error) {
 	found, err := find(ctx, request, false)
 	if err != nil {
@@ -70,6 +73,24 @@ type findings struct {
 	candidates []*candidate
 	problems   []Problem
 	warnings   []string
+	mirrors    []MirrorStatus
+}
+
+// add takes in all of a registry's answer but its results. It returns an error that ends the search, if there is one.
+func (f *findings) add(answer registryAnswer) error {
+	if answer.isFatal {
+		return answer.err
+	}
+	if answer.err != nil {
+		f.problems = append(f.problems, Problem{Source: answer.url, Message: answer.err.Error(), Err: answer.err})
+	}
+	for _, warning := range answer.warnings {
+		f.warnings = append(f.warnings, answer.url+": "+warning)
+	}
+	if answer.mirror != nil {
+		f.mirrors = append(f.mirrors, *answer.mirror)
+	}
+	return nil
 }
 
 func find(ctx context.Context, request Request, findsTools bool) (*findings, error) {
@@ -96,11 +117,8 @@ func find(ctx context.Context, request Request, findsTools bool) (*findings, err
 	}
 	found := &findings{candidates: withoutRepeats(merged), problems: sites.problems, warnings: sites.warnings}
 	for _, answer := range answers {
-		if answer.err != nil {
-			found.problems = append(found.problems, Problem{Source: answer.url, Message: answer.err.Error(), Err: answer.err})
-		}
-		if answer.isWordsOnly {
-			found.warnings = append(found.warnings, answer.url+": its model did not answer, so it ranked by words alone")
+		if err := found.add(answer); err != nil {
+			return nil, err
 		}
 	}
 	return found, ctx.Err()
@@ -133,6 +151,8 @@ func newSearch(request Request) (*search, error) {
 		return nil, fmt.Errorf("the limit must be from 1 to %d", limit.PageSize)
 	case len(s.Registries) == 0 && len(s.Sites) == 0:
 		return nil, errors.New("name a registry or a site to search")
+	case s.Mirrors != nil && s.Mirrors.Folder == "":
+		return nil, errors.New("the mirrors need a folder")
 	}
 	s.Registries, err = normalizeRegistries(request.Registries)
 	return s, err

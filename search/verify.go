@@ -12,6 +12,7 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/format/urn"
 	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/internal/parallel"
@@ -32,7 +33,12 @@ func (s *search) verifyAll(ctx context.Context, results []*candidate) {
 	releaseOf := func(c *candidate) release { return release{c.entry.Text("identifier"), c.entry.Text("version")} }
 	for _, result := range unchecked {
 		r := releaseOf(result)
-		lookups[r] = sync.OnceValues(func() (discover.Entry, error) { return s.findAtPublisher(ctx, r.identifier, r.version) })
+		lookups[r] = sync.OnceValues(func() (discover.Entry, error) {
+			if result.mirrorOf != nil {
+				return s.findInRegistry(ctx, *result.mirrorOf, r.identifier)
+			}
+			return s.findAtPublisher(ctx, r.identifier, r.version)
+		})
 	}
 	parallel.Each(len(unchecked), maxParallelChecks, func(i int) { unchecked[i].verify(lookups[releaseOf(unchecked[i])]) })
 }
@@ -49,12 +55,33 @@ func (c *candidate) verify(findAtPublisher func() (discover.Entry, error)) {
 	}
 	own := listing.FromEntry(entry, cmp.Or(catalog.Publisher(identifier), identifier))
 	own.Verification.CheckedAt = checkTime()
+	if entry.Owner != "" {
+		own.Verification.Owner, own.Verification.ListedBy = entry.Owner, entry.Registry
+	}
 	c.differs = differingMembers(c.entry, own)
 	c.entry = own.Members()
 	c.verification = &own.Verification
 	if c.tool != nil {
 		c.confirmTool(own)
 	}
+}
+
+// findInRegistry returns an MCP registry's present record of a server in its mirror. Nobody else vouches for that.
+func (s *search) findInRegistry(ctx context.Context, registry discover.MCPRegistry, identifier string) (discover.Entry, error) {
+	_, name, _ := serverjson.SplitIdentifier(identifier)
+	options := s.Find
+	options.Entry = ""
+	options.MCPRegistries = []discover.MCPRegistry{registry}
+	report, err := discover.Find(ctx, serverjson.TargetPrefix+name, options)
+	switch {
+	case err != nil:
+		return discover.Entry{}, err
+	case len(report.Entries) > 0:
+		return report.Entries[0], nil
+	case len(report.Tried) > 0 && report.Tried[0].Code != catalog.CodeNotFound:
+		return discover.Entry{}, errors.New("its registry does not confirm it: " + report.Tried[0].Message)
+	}
+	return discover.Entry{}, errors.New("its registry no longer lists it")
 }
 
 // findAtPublisher returns the publisher's copy of a version or, failing that, of the winning version. It starts from
@@ -71,7 +98,8 @@ func (s *search) findAtPublisher(ctx context.Context, identifier, version string
 		return discover.Entry{}, err
 	}
 	entries := slices.DeleteFunc(report.Entries, func(e discover.Entry) bool {
-		isPublishers := e.ServedByPublisher || e.Status == trust.Verified
+		// An identifier that has an owner is one that an MCP registry has given, so that registry is the one to confirm it.
+		isPublishers := e.ServedByPublisher || e.Status == trust.Verified || e.Owner != ""
 		return !isPublishers || !urn.Equal(e.Identifier, identifier)
 	})
 	switch {

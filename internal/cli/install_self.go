@@ -38,7 +38,7 @@ func (a *app) installSelf(ctx context.Context, f *installFlags) error {
 		return err
 	}
 	if len(settings.Registries) == 0 {
-		a.log.line("No registry is set; %s.", settings.HowToAddRegistry())
+		a.log.line("It will search a local copy of the official MCP Registry. To have that ready, run: placard search --update")
 	}
 	return nil
 }

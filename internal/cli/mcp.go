@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
@@ -12,7 +11,6 @@ import (
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/mcptools"
-	"github.com/placard/placard/search"
 )
 
 type mcpFlags struct {
@@ -27,7 +25,8 @@ func (a *app) mcpCommand() *cobra.Command {
 		Use:   "mcp",
 		Short: "Give an agent search, verify and call, as an MCP server on standard input",
 		Long: "An MCP server on standard input and output. Your settings file holds the registries, the\n" +
-			"policy, the tokens, and whether it may call tools; the agent can change none of them.",
+			"policy, the tokens, and whether it may call tools; the agent can change none of them.\n" +
+			"With no registry set, it searches a local copy of the official MCP Registry.",
 		Example: "  placard install --self --client claude-code",
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.runMCP(cmd.Context(), &f) },
@@ -54,22 +53,24 @@ func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
 			return fmt.Errorf(`%w; name a lock file with "lock:" in %s`, err, settings.File)
 		}
 	}
-	if len(settings.Registries) == 0 {
-		a.log.line("No registry is set, so only sites can be searched; %s.", settings.HowToAddRegistry())
-	}
 	client, err := discover.NewClient(find)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
+	work := a.newBackgroundWork(ctx, f.model.value, find)
+	defer work.end()
+	mirrors, err := work.keepMirrors(settings.SearchRegistries())
+	if err != nil {
+		a.warn(err.Error()) // Sites can still be searched.
+	}
 	server := mcptools.New(mcptools.Config{
-		Settings: settings,
-		Connect:  connect.Options{Find: client.Options(), Lock: lockFile, Require: requiredStatuses[settings.Require]},
-		Consents: consentFile(),
-		TokenDir: tokenFolder(),
-		LoadModel: sync.OnceValues(func() (*search.Model, error) {
-			return searchModels.load(ctx, a, f.model.value, find)
-		}),
+		Settings:  settings,
+		Connect:   connect.Options{Find: client.Options(), Lock: lockFile, Require: requiredStatuses[settings.Require]},
+		Consents:  consentFile(),
+		TokenDir:  tokenFolder(),
+		LoadModel: work.loadModel,
+		Mirrors:   mirrors,
 	})
 	err = server.Run(ctx, &mcp.StdioTransport{})
 	if errors.Is(err, context.Canceled) {

@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -29,18 +31,30 @@ type searchFlags struct {
 	tools      bool
 	limit      int
 	asJSON     bool
+	update     bool
+
+	// hasOwnRegistries is no flag. It reports that the settings name registries.
+	hasOwnRegistries bool
 }
 
 func (a *app) searchCommand() *cobra.Command {
 	var f searchFlags
 	cmd := &cobra.Command{
 		Use:   "search TEXT",
-		Short: "Find services for a task, in registries or on sites that you name",
-		Long: "Find services for a task. It asks the registries in your settings, or those that you\n" +
-			"name; --site needs none. A registry's verdict is only its claim, until --verify checks it.",
-		Example: "  placard search 'when is high tide' --registry https://registry.example.com --verify\n" +
+		Short: "Find services for a task, in the official MCP Registry, other registries or on sites",
+		Long: "Find services for a task. It searches the registries in your settings, or those that you name.\n" +
+			"With none, it searches a local copy of the official MCP Registry, which it downloads once and\n" +
+			"refreshes hourly. A registry's verdict is only its claim, until --verify checks it.",
+		Example: "  placard search 'query a postgres database'\n" +
+			"  placard search --update\n" +
+			"  placard search 'when is high tide' --registry https://registry.example.com --verify\n" +
 			"  placard search 'plan a month of posts' --site example.com --site example.org",
-		Args: cobra.MinimumNArgs(1),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 && !f.update {
+				return errors.New("say what is needed, in plain words; for example: placard search 'query a postgres database'")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return a.runSearch(cmd.Context(), &f, strings.Join(args, " "))
 		},
@@ -51,7 +65,8 @@ func (a *app) searchCommand() *cobra.Command {
 	f.model.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.registries, "registry", nil,
-		"ask the ARD registry at this `URL`: its origin, its API or its search route")
+		"search the ARD or MCP registry at this `URL`: its origin, its API or its search route")
+	flags.BoolVar(&f.update, "update", false, "refresh the copy of each MCP registry, and make all its vectors; TEXT is optional")
 	flags.StringVar(&f.tokenEnv, "token-env", "", "send that registry the key in the environment variable of this `NAME`")
 	flags.StringArrayVar(&f.sites, "site", nil, "match against the entries of this `DOMAIN`, or of any other target")
 	flags.StringArrayVar(&f.filters, "filter", nil,
@@ -68,19 +83,25 @@ func (a *app) runSearch(ctx context.Context, f *searchFlags, text string) error 
 	if err != nil {
 		return err
 	}
-	// A registry ranks with its own model. The entries of sites are ranked here.
-	if request.Sites != nil {
-		request.Model, err = searchModels.load(ctx, a, f.model.value, request.Find)
+	if err := a.addModelAndMirrors(ctx, f, &request); err != nil {
+		return err
+	}
+	if f.update && text == "" {
+		return a.runUpdate(ctx, f, request)
+	}
+	if f.update {
+		report, err := a.updateMirrors(ctx, request)
 		if err != nil {
 			return err
 		}
+		a.printProblems(report.Problems, report.Warnings)
 	}
 	if f.tools {
 		return a.searchTools(ctx, f, request)
 	}
 	report, err := search.Find(ctx, request)
 	if err != nil {
-		return withExitStatus(err)
+		return searchError(err, request)
 	}
 	a.printSearchNotices(request, report.Problems, report.Warnings)
 	if f.asJSON {
@@ -88,17 +109,45 @@ func (a *app) runSearch(ctx context.Context, f *searchFlags, text string) error 
 			return err
 		}
 	} else {
-		a.printSearchResults(report.Results)
+		a.printSearchResults(f, report.Results)
 	}
+	a.printMirrorNotices(f, report.Mirrors)
 
 	return searchOutcome(request, report.Problems, len(report.Results), slices.ContainsFunc(report.Results, failedVerification))
 }
 
-func (a *app) printSearchNotices(request search.Request, problems []search.Problem, warnings []string) {
+// addModelAndMirrors gives a request what it needs to rank entries here. An ARD registry ranks with its own
+// model, so for registries the model is loaded only once one of them turns out to need a mirror.
+func (a *app) addModelAndMirrors(ctx context.Context, f *searchFlags, request *search.Request) (err error) {
+	progress := &mirrorProgress{log: a.log}
+	loadModel := sync.OnceValues(func() (*search.Model, error) {
+		progress.mu.Lock() // Both print.
+		defer progress.mu.Unlock()
+		return searchModels.load(ctx, a, f.model.value, request.Find)
+	})
+	if request.Sites != nil {
+		if request.Model, err = loadModel(); err != nil {
+			return err
+		}
+	}
+	if request.Registries != nil {
+		request.Mirrors, err = newMirrors(progress, request.Registries)
+	}
+	if request.Mirrors != nil {
+		request.Mirrors.LoadModel = func(context.Context) (*search.Model, error) { return loadModel() }
+	}
+	return err
+}
+
+func (a *app) printProblems(problems []search.Problem, warnings []string) {
 	for _, problem := range problems {
 		a.warn(problem.Source + ": " + problem.Message)
 	}
 	a.warn(warnings...)
+}
+
+func (a *app) printSearchNotices(request search.Request, problems []search.Problem, warnings []string) {
+	a.printProblems(problems, warnings)
 	if len(request.Find.Map) > 0 {
 		printMappedNotice(a.log)
 	}
@@ -199,11 +248,8 @@ func (f *searchFlags) chooseRegistries() ([]search.Registry, error) {
 	if err != nil {
 		return nil, err
 	}
+	f.hasOwnRegistries = len(settings.Registries) > 0
 	if f.registries == nil {
-		if len(settings.Registries) == 0 {
-			return nil, fmt.Errorf(
-				"name a registry with --registry URL, or sites with --site DOMAIN; %s", settings.HowToAddRegistry())
-		}
 		return settings.SearchRegistries(), nil
 	}
 	var registries []search.Registry
@@ -224,16 +270,23 @@ func (f *searchFlags) chooseRegistries() ([]search.Registry, error) {
 	return registries, nil
 }
 
-func (a *app) printSearchResults(results []*search.Result) {
-	anyUnchecked := false
+func (a *app) printSearchResults(f *searchFlags, results []*search.Result) {
+	anyUnchecked, anyVouchedFor := false, false
 	for _, result := range results {
 		a.printSearchResult(result)
+		if command := f.installCommandFor(result); command != "" {
+			a.out.line("    %s", command)
+			anyVouchedFor = true
+		}
 		if result.Verification == nil {
 			anyUnchecked = true
 		}
 	}
 	if anyUnchecked {
 		a.log.line(registrysWordNotice)
+	}
+	if anyVouchedFor {
+		a.log.line("An MCP registry's servers are unsigned: the registry vouches for each, and its publisher does not.")
 	}
 }
 
@@ -258,6 +311,10 @@ func (a *app) printSearchResult(result *search.Result) {
 	if description := oneLine(entry.Description, maxResultDescriptionLength); description != "" {
 		a.out.line("    %s", description)
 	}
+	if result.Deprecation != nil {
+		a.out.labelled(yellow, "    deprecated", ": %s",
+			cmp.Or(oneLine(result.Deprecation.Message, maxResultDescriptionLength), "its registry gives no reason"))
+	}
 	if len(result.MatchedTools) > 0 {
 		a.out.line("    tools: %s", oneLine(strings.Join(result.MatchedTools, ", "), maxResultDescriptionLength))
 	}
@@ -270,7 +327,7 @@ func (a *app) printSearchResult(result *search.Result) {
 		if v.Status != trust.Verified && v.Status != trust.Unsigned {
 			a.out.line("    why: %s", clip(v.Reason, maxDetailLength))
 		}
-		if !v.ServedByPublisher && v.Code != search.CodeNotListed {
+		if !v.ServedByPublisher && v.Code != search.CodeNotListed && v.Owner == "" {
 			a.out.line("    listed by %s, which is not its publisher", result.Source)
 		}
 	}

@@ -215,6 +215,12 @@ const (
 	KeyOutage = 24 * time.Hour
 	// QueryEmbedding is how long a search waits for an embeddings endpoint, before it goes on by words.
 	QueryEmbedding = 2 * time.Second
+	// MirrorAge is how old a user's copy of an MCP registry may be before a search refreshes it.
+	MirrorAge = time.Hour
+	// MirrorRefresh is how long a search waits for that refresh, before it answers from the copy as it is.
+	MirrorRefresh = 3 * time.Second
+	// MirrorWait is how long a search by placard mcp waits for a first download. Clients give a tool about a minute.
+	MirrorWait = 20 * time.Second
 	// UpstreamTimeout is the timeout of a search that is forwarded to another registry.
 	UpstreamTimeout = 2 * time.Second
 )

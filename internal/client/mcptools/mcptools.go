@@ -29,7 +29,9 @@ type Config struct {
 	// TokenDir holds the OAuth tokens that placard connect has kept.
 	TokenDir string
 	// LoadModel returns the embedding model, or nil to rank by words. It is called only for a search of sites.
-	LoadModel func() (*search.Model, error)
+	LoadModel func(context.Context) (*search.Model, error)
+	// Mirrors are the copies of MCP registries. With none, only ARD registries can be searched.
+	Mirrors *search.Mirrors
 }
 
 // instructions tell the agent how to use the server.

@@ -17,15 +17,26 @@ type searchInput struct {
 }
 
 func (c Config) search(ctx context.Context, input searchInput) (any, error) {
-	request, err := c.newSearchRequest(input)
+	request, err := c.newSearchRequest(ctx, input)
 	if err != nil {
 		return nil, err
 	}
-	return search.Find(ctx, *request)
+	report, err := search.Find(ctx, *request)
+	if err != nil {
+		return nil, err
+	}
+	for _, status := range report.Mirrors {
+		if status.PendingVectors > 0 {
+			report.Warnings = append(report.Warnings, fmt.Sprintf(
+				"%s: only their own words can find %d of its servers until their vectors are made, which is under way",
+				status.Registry, status.PendingVectors))
+		}
+	}
+	return report, nil
 }
 
 func (c Config) searchTools(ctx context.Context, input searchInput) (any, error) {
-	request, err := c.newSearchRequest(input)
+	request, err := c.newSearchRequest(ctx, input)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +44,7 @@ func (c Config) searchTools(ctx context.Context, input searchInput) (any, error)
 }
 
 // newSearchRequest returns a search of the sites that the agent names, or else of the registries in the user's settings.
-func (c Config) newSearchRequest(input searchInput) (*search.Request, error) {
+func (c Config) newSearchRequest(ctx context.Context, input searchInput) (*search.Request, error) {
 	request := &search.Request{
 		Text:   input.Text,
 		Filter: input.Filter,
@@ -46,16 +57,14 @@ func (c Config) newSearchRequest(input searchInput) (*search.Request, error) {
 	case len(input.Sites) > limit.Links:
 		return nil, fmt.Errorf("name at most %d sites", limit.Links)
 	case len(input.Sites) > 0:
-		model, err := c.LoadModel()
+		model, err := c.LoadModel(ctx)
 		if err != nil {
 			return nil, err
 		}
 		request.Model = model
-	case len(c.Settings.Registries) == 0:
-		return nil, fmt.Errorf("no registry is set, so name some sites, or tell the user: %s, and restart this server",
-			c.Settings.HowToAddRegistry())
 	default:
 		request.Registries = c.Settings.SearchRegistries()
+		request.Mirrors = c.Mirrors
 	}
 	return request, nil
 }

@@ -3,7 +3,6 @@ package settings
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -90,11 +89,6 @@ func (t *Token) checkEnv(errs *yamlfile.ErrorList) {
 	}
 }
 
-// HowToAddRegistry returns advice on adding a registry, worded as the last clause of a message.
-func (s *Settings) HowToAddRegistry() string {
-	return fmt.Sprintf(`to add a registry, put a line such as "registries: [https://registry.example.com]" in %s`, s.File)
-}
-
 // TokenEnvNames returns the names of the environment variables that hold tokens, sorted and without repeats.
 func (s *Settings) TokenEnvNames() []string {
 	var names []string
@@ -121,8 +115,11 @@ func (s *Settings) TokenFor(address string) *Token {
 	return nil
 }
 
-// SearchRegistries returns the registries as a search takes them.
+// SearchRegistries returns the registries as a search takes them. With none set, that is the official MCP Registry.
 func (s *Settings) SearchRegistries() []search.Registry {
+	if len(s.Registries) == 0 {
+		return []search.Registry{{URL: search.OfficialRegistry}}
+	}
 	registries := make([]search.Registry, len(s.Registries))
 	for i, target := range s.Registries {
 		registries[i] = search.Registry{URL: target.URL, TokenEnv: target.TokenEnv}
