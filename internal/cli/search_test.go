@@ -37,7 +37,6 @@ func TestSearch(t *testing.T) {
 	w, placard := newUser(t)
 	publishTidesAndTax(w)
 	registry := servertest.StartRegistry(t, w, "registry: {sources: [example.com]}")
-	placard(2, `registries: \[.*settings.yaml`, "search", "tides")
 	for _, form := range []string{"", "/api/v1/", "/api/v1/search"} {
 		placard(0, `^claimed verified  urn:air:example.com:tides  mcp`,
 			"search", "tide", "tables", "--registry", registry.URL+form)
@@ -180,7 +179,7 @@ func TestTheStdioServerKeepsToTheUsersSettings(t *testing.T) {
 	echo := func(target J, text string) J { return target.With("tool", "echo", "arguments", J{"text": text}) }
 
 	call := start("")
-	call("search", J{"text": "tides"}, `^true no registry is set.*settings.yaml`)
+	call("search", J{"text": "tides"}, `^false .*no copy of it here yet`)
 	call("search", J{"text": "tides", "sites": []string{"example.com"}}, `^false .*example.com:tides`)
 	call("discover", J{"target": "example.com"}, `^false .*"total":2`)
 	call("list_tools", tides, `^true .*"tokens:"`)
