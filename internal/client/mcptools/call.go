@@ -91,7 +91,6 @@ func redactResult(service *connect.Service, answer *mcp.CallToolResult) (*mcp.Ca
 func (c Config) openSession(ctx context.Context, input targetInput) (*connect.Service, *connect.Session, error) {
 	options := c.Connect
 	options.Find.Entry = input.Entry
-	options.Find.MCPRegistries = c.Settings.MCPRegistries()
 	options.AllowCommand = c.allowCommand
 	service, err := connect.Verify(ctx, input.Target, options)
 	if _, isRefused := errors.AsType[*connect.Refusal](err); isRefused {

@@ -56,6 +56,7 @@ func New(c Config) *mcp.Server {
 	c.Connect.Find.AllowLocalTargets = false
 	c.Connect.Accept = false
 	c.Connect.Kind = catalog.KindMCP
+	c.Connect.Find.MCPRegistries = c.Settings.MCPRegistries()
 
 	implementation := &mcp.Implementation{Name: "placard", Version: version.String()}
 	server := mcp.NewServer(implementation, &mcp.ServerOptions{Instructions: instructions})
