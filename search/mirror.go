@@ -146,6 +146,7 @@ func (s *search) searchMirror(ctx context.Context, m *mirror.Mirror) (answer reg
 	if s.findsTools {
 		return registryAnswer{err: errors.New("an MCP registry does not list its servers' tools; search it for servers instead")}
 	}
+	m.ReadAhead()
 	waiting := ctx
 	if s.Mirrors.MaxWait > 0 {
 		var cancel context.CancelFunc

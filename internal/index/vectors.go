@@ -25,6 +25,14 @@ const noTool = -1
 // A Cursor is a place among the entries, and one among the tools.
 type Cursor struct{ entry, tool int }
 
+// SetEncoder replaces the sentence encoder of an index that has not been used since it was made or read.
+// Texts are indexed alike for all such encoders, so a snapshot can be read while its encoder is still loading.
+func (x *Index) SetEncoder(model *encoder.Model) {
+	x.Model = model
+	x.ranker.SetEncoder(model)
+	x.toolRanker.SetEncoder(model)
+}
+
 // PendingCount returns the number of entries and tools that have no vector yet.
 func (x *Index) PendingCount() int {
 	x.mu.RLock()

@@ -31,8 +31,10 @@ const (
 // A loadedIndex is a mirror's index for one model.
 type loadedIndex struct {
 	*index.Index
-	feed *index.Feed
-	// records and digests are by the server's name. A digest is that of the server as it was indexed.
+	// model is nil to rank by words. The index then has noEncoder.
+	model *encoder.Model
+	feed  *index.Feed
+	// records are by identifier. digests are by name, and are those of the servers as they were indexed.
 	records map[string]*index.Record
 	digests map[string]uint64
 	// revision is that of the servers when the index last matched them.
@@ -54,7 +56,7 @@ type snapshotHead struct {
 func (m *Mirror) indexFor(model *encoder.Model) (*loadedIndex, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.loaded == nil || m.loaded.Model != model {
+	if m.loaded == nil || m.loaded.model != model {
 		m.loaded = m.load(model)
 	}
 	x := m.loaded
@@ -74,23 +76,50 @@ func (m *Mirror) indexFor(model *encoder.Model) (*loadedIndex, error) {
 	return x, nil
 }
 
+// noEncoder stands for a sentence encoder that is absent or still loading, and is never asked for a vector.
+// With it, ranking by words and every sentence encoder share one snapshot.
+var noEncoder = &encoder.Model{Sentences: struct{ encoder.SentenceEncoder }{}}
+
+// ReadAhead starts to read the index, which takes about as long as loading a model does.
+func (m *Mirror) ReadAhead() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.loaded == nil && m.readAhead == nil {
+		result := make(chan *loadedIndex, 1)
+		m.readAhead = result
+		go func() { result <- m.readSnapshot(noEncoder) }()
+	}
+}
+
+// load returns an index for a model, which may be nil. The caller must hold m.mu.
+func (m *Mirror) load(model *encoder.Model) (x *loadedIndex) {
+	switch {
+	case model != nil && model.Static != nil:
+		x = m.readSnapshot(model)
+	case m.readAhead != nil:
+		x = <-m.readAhead
+	default:
+		x = m.readSnapshot(noEncoder)
+	}
+	m.readAhead = nil
+	x.model = model
+	if model != nil && model.Sentences != nil {
+		x.SetEncoder(model)
+	}
+	return x
+}
+
 // snapshotOf returns the path of the snapshot for a model, and the origin that it must have.
 func (m *Mirror) snapshotOf(model *encoder.Model) (path, origin string, err error) {
 	origin, err = cachefile.Program()
-	kind := "words"
-	switch {
-	case model == nil:
-	case model.Sentences != nil:
-		kind = "sentences" // The vectors are kept apart, so all sentence encoders have the same index.
-	default:
-		kind = "static"
-		origin += model.VocabularyID
+	if model.Static != nil {
+		return filepath.Join(m.folder, "index-static"), origin + model.VocabularyID, err
 	}
-	return filepath.Join(m.folder, "index-"+kind), origin, err
+	return filepath.Join(m.folder, "index"), origin, err
 }
 
-// load returns the index in the snapshot, or an empty one if there is none that can be used.
-func (m *Mirror) load(model *encoder.Model) *loadedIndex {
+// readSnapshot returns the index in the snapshot, or an empty one if there is none that can be used.
+func (m *Mirror) readSnapshot(model *encoder.Model) *loadedIndex {
 	config := index.Config{Model: model, Now: time.Now, StaleAfter: limit.MirrorAge, KeepStale: forever}
 	x := &loadedIndex{
 		Index: index.New(config), feed: &index.Feed{Name: m.registry.Base, Host: m.registry.Host},
@@ -119,13 +148,8 @@ func (m *Mirror) load(model *encoder.Model) *loadedIndex {
 
 func (x *loadedIndex) remember(records []*index.Record) {
 	for _, record := range records {
-		x.records[nameOf(record)] = record
+		x.records[record.Identifier] = record
 	}
-}
-
-func nameOf(record *index.Record) string {
-	_, name, _ := serverjson.SplitIdentifier(record.Identifier)
-	return name
 }
 
 func (m *Mirror) save(x *loadedIndex) error {
@@ -185,10 +209,11 @@ func (m *Mirror) reindex(x *loadedIndex, names []string, servers map[string]serv
 	additions = slices.DeleteFunc(additions, func(a index.Addition) bool { return a.Listing == nil })
 	var removals []*index.Record
 	for _, name := range names {
-		if record := x.records[name]; record != nil {
+		identifier := serverjson.Identifier(m.registry.Host, name)
+		if record := x.records[identifier]; record != nil {
 			removals = append(removals, record)
 		}
-		delete(x.records, name)
+		delete(x.records, identifier)
 		delete(x.digests, name)
 		if s, isListed := servers[name]; isListed {
 			x.digests[name] = s.Digest

@@ -4,7 +4,7 @@
 //
 //	servers      a journal of the records, and of how far the registry has been read
 //	vectors-ID   a journal of the vectors that one model has made
-//	index-KIND   a snapshot of the index, which only saves time
+//	index        a snapshot of the index, which only saves time; a static model has one of its own
 package mirror
 
 import (
@@ -62,6 +62,8 @@ type contents struct {
 	mu sync.Mutex
 	// loaded is nil until the first search.
 	loaded *loadedIndex
+	// readAhead, if set, brings an index that has not been given its encoder yet.
+	readAhead chan *loadedIndex
 }
 
 // A Mirror is the copy of one registry, with a client to refresh it.
@@ -154,7 +156,7 @@ func (m *Mirror) Status() Status {
 	status := Status{Servers: count, CheckedAt: state.CheckedAt}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.loaded != nil {
+	if m.loaded != nil && m.loaded.model != nil {
 		status.PendingVectors = m.loaded.PendingCount()
 	}
 	return status

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/index"
 	"github.com/placard/placard/internal/index/encoder"
 	"github.com/placard/placard/internal/index/listing"
@@ -43,7 +44,8 @@ func (m *Mirror) Search(ctx context.Context, model *encoder.Model, query *index.
 	hits, _ := view.Search(search)
 	for _, hit := range hits {
 		found := Hit{Listing: view.CurrentListing(hit.Record), Score: hit.Score}
-		if record := m.servers.get(nameOf(hit.Record)).record(); record != nil && found.Listing.Verification.Deprecated {
+		_, name, _ := serverjson.SplitIdentifier(hit.Identifier)
+		if record := m.servers.get(name).record(); record != nil && found.Listing.Verification.Deprecated {
 			found.StatusMessage = listing.Shorten(record.StatusMessage)
 		}
 		results.Hits = append(results.Hits, found)

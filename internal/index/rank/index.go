@@ -52,6 +52,9 @@ func New(model *encoder.Model) *Index {
 	return x
 }
 
+// SetEncoder replaces the sentence encoder of an index that has not been used since it was made or read.
+func (x *Index) SetEncoder(model *encoder.Model) { x.model = *model }
+
 func (x *Index) hasModel() bool { return x.model.Static != nil || x.model.Sentences != nil }
 
 // Len returns the number of texts in the index.
