@@ -1,13 +1,20 @@
 package search_test
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
+	"strings"
+	"sync"
 	"testing"
+	"time"
 
+	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/testing/mcpregistrytest"
 	. "github.com/placard/placard/internal/testing/sitetest"
 	"github.com/placard/placard/placardtest"
 	"github.com/placard/placard/publish"
@@ -101,6 +108,90 @@ func TestARegistrysAnswerIsNotReadAsAReport(t *testing.T) {
 	}
 }
 
+func TestAnMCPRegistryIsCopiedOnlyOnRequest(t *testing.T) {
+	registry := mcpregistrytest.New(t)
+	registry.Publish(J{"name": "com.example/tides", "version": "1.0.0", "description": "Tide tables."})
+	request := search.Request{
+		Text: "tides", Registries: []search.Registry{{URL: search.OfficialRegistry}},
+		Find: discover.Options{Map: map[string]string{"*": registry.URL}},
+	}
+	report := find(t, request, 0)
+	if requests := strings.Join(registry.TakeRequests(), " "); len(report.Problems) != 1 || strings.Contains(requests, "/v0.1") {
+		t.Errorf("got %+v after %s", report.Problems, requests)
+	}
+
+	request.Mirrors = &search.Mirrors{Folder: t.TempDir()}
+	report = find(t, request, 1)
+	var read search.Report
+	if err := json.Unmarshal(Bytes(report), &read); err != nil || !reflect.DeepEqual(read.Mirrors, report.Mirrors) {
+		t.Errorf("%+v was read as %+v, %v", report.Mirrors, read.Mirrors, err)
+	}
+	if v := read.Results[0].Verification; v.Status != trust.Unsigned || v.ServedByPublisher ||
+		v.ListedBy != search.OfficialRegistry {
+		t.Errorf("got %+v", v)
+	}
+}
+
+func TestAMirrorsResultsAreSpreadByNamespace(t *testing.T) {
+	registry := mcpregistrytest.New(t)
+	for i := range 20 {
+		registry.Publish(J{"name": fmt.Sprint("com.flood/tides", i), "version": "1", "title": "Tides", "description": "Tides."})
+		registry.Publish(
+			J{"name": fmt.Sprint("org.n", i, "/sea"), "version": "1", "description": fmt.Sprint("Tides at port ", i)},
+		)
+	}
+	request := search.Request{
+		Text: "tides", Registries: []search.Registry{{URL: registry.URL}}, Mirrors: &search.Mirrors{Folder: t.TempDir()},
+	}
+	byOwner := map[string]int{}
+	for _, result := range find(t, request, 10).Results {
+		byOwner[result.Verification.Owner]++
+	}
+	if flood := byOwner["127.0.0.1:com.flood"]; flood != 5 {
+		t.Errorf("got %v", byOwner)
+	}
+}
+
+func TestASearchThatMayNotWaitUsesTheServersThatHaveCome(t *testing.T) {
+	registry := mcpregistrytest.New(t)
+	for i := range 150 {
+		registry.Publish(J{"name": fmt.Sprint("org.n", i, "/sea"), "version": "1", "description": "Tides."})
+	}
+	registry.Intercept(func(_ http.ResponseWriter, r *http.Request) bool {
+		if r.URL.Query().Has("cursor") {
+			<-r.Context().Done()
+		}
+		return false
+	})
+	mirrors := &search.Mirrors{Folder: t.TempDir(), MaxWait: 50 * time.Millisecond}
+	mirrors.LoadModel = func(ctx context.Context) (*search.Model, error) {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	request := search.Request{Text: "tides", Registries: []search.Registry{{URL: registry.URL + "/v0.1"}}, Mirrors: mirrors}
+
+	// Another goroutine is downloading, and has got as far as it can.
+	ctx, stop := context.WithCancel(t.Context())
+	hasFirstPage := make(chan struct{})
+	mirrors.Progress = func(p search.Progress) {
+		if p.Stage == search.StageDownloading && p.Done == 100 {
+			close(hasFirstPage)
+		}
+	}
+	var updating sync.WaitGroup
+	updating.Go(func() { _, _ = search.Update(ctx, request, 0) })
+	defer updating.Wait()
+	defer stop()
+	<-hasFirstPage
+
+	report := find(t, request, 10)
+	warnings := strings.Join(report.Warnings, " ")
+	if !strings.Contains(warnings, "first 100 ") || !strings.Contains(warnings, "not ready") ||
+		!report.Mirrors[0].CheckedAt.IsZero() {
+		t.Errorf("got %q and %+v", warnings, report.Mirrors)
+	}
+}
+
 func TestRequestsThatCannotBeCarriedOut(t *testing.T) {
 	sites := []string{"example.com"}
 	for name, request := range map[string]search.Request{
@@ -108,6 +199,7 @@ func TestRequestsThatCannotBeCarriedOut(t *testing.T) {
 		"nowhere to look": {Text: "tides"},
 		"too many":        {Text: "tides", Sites: sites, Limit: 101},
 		"a wrong filter":  {Text: "tides", Sites: sites, Filter: map[string]any{"verification.status": "good"}},
+		"no folder":       {Text: "tides", Sites: sites, Mirrors: new(search.Mirrors)},
 		"plain HTTP":      {Text: "tides", Registries: []search.Registry{{URL: "http://registry.example"}}},
 	} {
 		request.Find.Map = map[string]string{"*": t.TempDir()}

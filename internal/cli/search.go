@@ -112,6 +112,7 @@ func (a *app) runSearch(ctx context.Context, f *searchFlags, text string) error 
 		a.printSearchResults(f, report.Results)
 	}
 	a.printMirrorNotices(f, report.Mirrors)
+	a.explainMirrorFilters(request, report)
 
 	return searchOutcome(request, report.Problems, len(report.Results), slices.ContainsFunc(report.Results, failedVerification))
 }

@@ -50,10 +50,17 @@ func TestSearchNeedsNoSetUp(t *testing.T) {
 		t.Errorf("%q", output)
 	}
 	registry.TakeRequests()
-	placard(0, `(?s)"status": "unsigned".*"owner": "registry.modelcontextprotocol.io:io.github.ann".*"servers": 2`,
-		"search", "tax", "--json", "--filter", "data.packages.registryType=npm")
+	placard(
+		0,
+		`(?s)"status": "unsigned".*"owner": "registry.modelcontextprotocol.io:io.github.ann".*"servers": 2.*"wordsOnly": true`,
+		"search",
+		"tax",
+		"--json",
+		"--filter",
+		"data.packages.registryType=npm",
+	)
 	placard(3, "nothing serves", "search", "tides", "--filter", "data.packages.registryType=npm")
-	placard(3, "nothing serves", "search", "tides", "--filter", "verification.status=verified")
+	placard(3, "name the registry as their publisher", "search", "tides", "--filter", "publisher=example.com")
 	placard(2, "--model: there is no such folder", "search", "tides", "--model", "missing")
 	if requests := registry.TakeRequests(); requests != nil {
 		t.Errorf("with a fresh copy, it asked for %q", requests)
@@ -89,7 +96,14 @@ func TestRegistryTakesAnyMCPRegistry(t *testing.T) {
 	w, placard := newUser(t)
 	registry := listServers(t, w, "https://mcp.example.org", 0)
 	for _, typed := range []string{"mcp.example.org", "https://mcp.example.org/v0.1/servers", "https://mcp.example.org/v0.1/"} {
-		placard(0, `^    placard install mcp:com.example/tides --registry https://mcp.example.org$`, "search", "tides", "--registry", typed)
+		placard(
+			0,
+			`^    placard install mcp:com.example/tides --registry https://mcp.example.org$`,
+			"search",
+			"tides",
+			"--registry",
+			typed,
+		)
 	}
 	if requests := strings.Join(registry.TakeRequests(), " "); strings.Count(requests, "version=latest") != 1 {
 		t.Errorf("one download was enough: %s", requests)
@@ -115,7 +129,7 @@ func TestASearchDoesNotWaitForAllVectors(t *testing.T) {
 	t.Setenv("PLACARD_MODEL", endpoint.URL)
 	placard(0, "(?s):tax .*ranked by words alone.*401", "search", "tax")
 	t.Setenv("PLACARD_MODEL_KEY", EmbeddingsKey)
-	placard(0, "(?s):tax .*401 of them.*placard search --update$", "search", "tax")
+	placard(0, "(?s):tax .*401 of them.*placard search --update", "search", "tax")
 	placard(3, "nothing serves", "search", "sailing")
 	if count := endpoint.Count("else"); count != 0 {
 		t.Errorf("%d servers that match no word were sent to the model", count)

@@ -26,9 +26,12 @@ func (c Config) search(ctx context.Context, input searchInput) (any, error) {
 		return nil, err
 	}
 	for _, status := range report.Mirrors {
+		if status.WordsOnly {
+			report.Warnings = append(report.Warnings, status.Registry+": ranked by words alone, so try other words too")
+		}
 		if status.PendingVectors > 0 {
 			report.Warnings = append(report.Warnings, fmt.Sprintf(
-				"%s: only their own words can find %d of its servers until their vectors are made, which is under way",
+				"%s: %d of its servers are found by their words alone, until their vectors have been made in the background",
 				status.Registry, status.PendingVectors))
 		}
 	}

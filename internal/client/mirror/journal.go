@@ -62,7 +62,7 @@ func (j *journal[T]) catchUp() error {
 	header := make([]byte, journalHeaderSize)
 	if _, err := io.ReadFull(file, header); err != nil || !bytes.HasPrefix(header, []byte(journalFormat)) {
 		j.startOver(nil)
-		return nil //nolint:nilerr // A damaged file counts as none.
+		return nil // A damaged file counts as none.
 	}
 	if !bytes.Equal(header, j.header) || info.Size() < j.offset {
 		j.startOver(header)

@@ -148,6 +148,8 @@ type Status struct {
 	CheckedAt time.Time
 	// PendingVectors counts the servers that the model last used has no vector for.
 	PendingVectors int
+	// WordsOnly reports that the copy was last used with no model.
+	WordsOnly bool
 }
 
 // Status describes the mirror as this process last read it.
@@ -156,7 +158,8 @@ func (m *Mirror) Status() Status {
 	status := Status{Servers: count, CheckedAt: state.CheckedAt}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.loaded != nil && m.loaded.model != nil {
+	status.WordsOnly = m.loaded != nil && m.loaded.model == nil
+	if m.loaded != nil && !status.WordsOnly {
 		status.PendingVectors = m.loaded.PendingCount()
 	}
 	return status

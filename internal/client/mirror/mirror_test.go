@@ -206,7 +206,8 @@ func TestASearchRefreshesOnlyAStaleCopyAndDoesNotKeepTrying(t *testing.T) {
 		m := f.open()
 		_, err := m.RefreshForSearch(t.Context())
 		requests, hits := f.TakeRequests(), f.find(m, nil, "tide")
-		if len(requests) != wantRequests || !strings.Contains(fmt.Sprint(err), wantErr) || hits[0] != "com.example/tides@"+wantVersion {
+		hasVersion := hits[0] == "com.example/tides@"+wantVersion
+		if len(requests) != wantRequests || !strings.Contains(fmt.Sprint(err), wantErr) || !hasVersion {
 			t.Errorf("got %q and %v after %q", hits, err, requests)
 		}
 	}

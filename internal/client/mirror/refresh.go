@@ -144,7 +144,7 @@ func (p *pass) readList(ctx context.Context) error {
 	return nil
 }
 
-// settleDoubts asks for the version that takes the place of each deleted one. The list does not send it, since it has not changed.
+// settleDoubts asks for the version that takes the place of each deleted one. It has not changed, so the list omits it.
 func (p *pass) settleDoubts(ctx context.Context) error {
 	for _, name := range p.servers.namesInDoubt() {
 		settled := server{Name: name}

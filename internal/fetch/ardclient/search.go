@@ -30,7 +30,7 @@ const (
 // ErrRefused reports that a registry understood a request, and would not answer it.
 var ErrRefused = errors.New("it refused the request")
 
-// ErrNoSearchRoute is matched by the error about an answer that no ARD registry would give, so that the host may speak another API.
+// ErrNoSearchRoute is matched by the error about an answer that no ARD registry would give. The host may have another API.
 var ErrNoSearchRoute = errors.New("it has no search route")
 
 // noSearchRoute has the text of its cause, and matches [ErrNoSearchRoute].
@@ -169,7 +169,8 @@ func statusError(response *http.Response, answer ijson.Object) error {
 		const format = "%s is no search route (%s); name the registry's API, such as https://registry.example.com/api/v1"
 		return noSearchRoute{fmt.Errorf(format, response.Request.URL, summary)}
 	case status >= http.StatusMultipleChoices && status < http.StatusBadRequest:
-		return noSearchRoute{fmt.Errorf("it redirects to %.200q; name that address if you trust it", response.Header.Get("Location"))}
+		location := response.Header.Get("Location")
+		return noSearchRoute{fmt.Errorf("it redirects to %.200q; name that address if you trust it", location)}
 	case status == http.StatusForbidden || status == http.StatusNotImplemented:
 		// Gateways and file servers answer so to a route or a method that they do not have.
 		return noSearchRoute{fmt.Errorf("it answered %s", summary)}
