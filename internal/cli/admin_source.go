@@ -15,25 +15,28 @@ import (
 	"github.com/placard/placard/internal/backend/account"
 	"github.com/placard/placard/internal/backend/store"
 	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/fetch/mcpregistry"
 	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/registry/crawl"
 )
 
 func (ad *admin) sourceCommand() *cobra.Command {
 	var tokenEnv string
+	var areMirrors bool
 	add := &cobra.Command{
 		Use:   "add SOURCE...",
-		Short: "Add domains or catalog URLs, or have them crawled again now",
+		Short: "Add domains, catalog URLs or MCP registries, or have them crawled again now",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: ad.withStore(createIfMissing, func(ctx context.Context, db *store.Store, args []string) error {
 			if err := config.CheckEnvName(tokenEnv); err != nil {
 				return fmt.Errorf("--token-env %w", err)
 			}
-			return ad.addSources(ctx, db, tokenEnv, args)
+			return ad.addSources(ctx, db, tokenEnv, areMirrors, args)
 		}),
 	}
 	add.Flags().StringVar(&tokenEnv, "token-env", "",
 		"send the source's origin the token in the server's environment variable of this `NAME`")
+	add.Flags().BoolVar(&areMirrors, "mcp-registry", false, "each source is an MCP registry to mirror, such as "+mcpregistry.Official)
 	importFile := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Add the sources in a file, one a line; - is standard input",
@@ -61,8 +64,12 @@ func (ad *admin) sourceCommand() *cobra.Command {
 	return commandGroup("source", "Manage the sites that the registry crawls", add, importFile, list, requests, remove)
 }
 
-func (ad *admin) addSources(ctx context.Context, db *store.Store, tokenEnv string, names []string) error {
-	added, err := crawl.Sources{Store: db}.Add(ctx, account.CommandLine, tokenEnv, names...)
+func (ad *admin) addSources(ctx context.Context, db *store.Store, tokenEnv string, areMirrors bool, names []string) error {
+	add := crawl.Sources{Store: db}.Add
+	if areMirrors {
+		add = crawl.Sources{Store: db}.AddMirrors
+	}
+	added, err := add(ctx, account.CommandLine, tokenEnv, names...)
 	if err != nil {
 		return err
 	}
@@ -85,7 +92,7 @@ func (ad *admin) importSources(ctx context.Context, db *store.Store, args []stri
 	if err != nil {
 		return err
 	}
-	return ad.addSources(ctx, db, "", names)
+	return ad.addSources(ctx, db, "", false, names)
 }
 
 func (ad *admin) listSources(ctx context.Context, db *store.Store, _ []string) error {
@@ -117,13 +124,17 @@ func (ad *admin) removeSource(ctx context.Context, db *store.Store, args []strin
 
 // printSource prints a source with the outcome of its last crawl.
 func (ad *admin) printSource(source *store.Source) {
+	name := source.Name
+	if source.IsMirror {
+		name += " (MCP registry)"
+	}
 	if source.CrawledAt.IsZero() {
-		ad.out.labelled(dim, "new    ", "  %s", source.Name)
+		ad.out.labelled(dim, "new    ", "  %s", name)
 		return
 	}
 	label, labelColour := crawlLabel(source)
 	ad.out.labelled(labelColour, fmt.Sprintf("%-7s", label), "  %s  %s  %s  %s",
-		source.Name, plural(source.Entries, "entry", "entries"), source.CrawledAt.UTC().Format(time.RFC3339), source.Problem)
+		name, plural(source.Entries, "entry", "entries"), source.CrawledAt.UTC().Format(time.RFC3339), source.Problem)
 }
 
 // crawlLabel returns a word for how a source's last crawl went.

@@ -11,16 +11,17 @@ import (
 
 // Registry is the section that turns on crawling and search. docs/registry.md describes each key.
 type Registry struct {
-	yamlfile.Place `json:"-"`
-	Sources        []*Target `json:"sources" like:"sites,domains,seeds,catalogs"`
-	Upstreams      []*Target `json:"upstreams" like:"peers,federation,registries"`
-	RateLimit      *Count    `json:"rateLimit"`
-	Access         string    `json:"access" like:"auth,private,public"`
-	Every          Period    `json:"every" like:"interval,crawlEvery,refresh"`
-	KeepStale      Period    `json:"keepStale" like:"staleAfter,expires,ttl"`
-	CrawlMemory    Size      `json:"crawlMemory" like:"memory,maxMemory,memoryLimit,budget"`
-	Model          string    `json:"model" like:"embedding"`
-	TakeRequests   bool      `json:"takeRequests" like:"submissions,submit,allowSubmissions,requests"`
+	yamlfile.Place    `json:"-"`
+	Sources           []*Source `json:"sources" like:"sites,domains,seeds,catalogs"`
+	Upstreams         []*Target `json:"upstreams" like:"peers,federation,registries"`
+	RateLimit         *Count    `json:"rateLimit"`
+	Access            string    `json:"access" like:"auth,private,public"`
+	MCPRegistryAccess string    `json:"mcpRegistryAccess" like:"mcpAccess,serversAccess,openMcpRegistry"`
+	Every             Period    `json:"every" like:"interval,crawlEvery,refresh"`
+	KeepStale         Period    `json:"keepStale" like:"staleAfter,expires,ttl"`
+	CrawlMemory       Size      `json:"crawlMemory" like:"memory,maxMemory,memoryLimit,budget"`
+	Model             string    `json:"model" like:"embedding"`
+	TakeRequests      bool      `json:"takeRequests" like:"submissions,submit,allowSubmissions,requests"`
 }
 
 // RegistryName is the last part of the identifier under which a site lists its own registry.
@@ -54,7 +55,8 @@ func (v *validator) checkRegistry(r *Registry) {
 		v.Fail(r.Place, "crawlMemory", "crawlMemory must be at least %s", Size(limit.MinCrawlMemory))
 	}
 	v.CheckOneOf(r.Place, "access", r.Access, "public", AccessKeys)
-	r.Sources = NormalizeTargets(&v.ErrorList, r.Sources, SourceName)
+	v.CheckOneOf(r.Place, "mcpRegistryAccess", r.MCPRegistryAccess, "public", AccessKeys)
+	r.Sources = v.checkSources(r.Sources)
 	r.Upstreams = NormalizeTargets(&v.ErrorList, r.Upstreams, RegistryURL)
 	if len(r.Upstreams) > limit.Upstreams {
 		v.Fail(r.Place, "upstreams", "there are more upstreams than the limit of %d; remove some", limit.Upstreams)

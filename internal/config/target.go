@@ -100,8 +100,13 @@ func SourceName(typed string) (string, error) {
 	return u.String(), nil
 }
 
-// SourceURL returns the URL for a name that [SourceName] returned.
-func SourceURL(name string) string { return "https://" + strings.TrimPrefix(name, "https://") }
+// SourceURL returns the URL for a name that [SourceName] or [MCPRegistryURL] returned.
+func SourceURL(name string) string {
+	if strings.HasPrefix(name, "http://") {
+		return name
+	}
+	return "https://" + strings.TrimPrefix(name, "https://")
+}
 
 // SourceHost returns the host in a name that [SourceName] returned.
 func SourceHost(name string) string { return hostname.FromRawURL(SourceURL(name)) }

@@ -12,6 +12,7 @@ import (
 	"github.com/placard/placard/internal/index/rank"
 	"github.com/placard/placard/internal/parallel"
 	"github.com/placard/placard/internal/precedence"
+	"github.com/placard/placard/trust"
 )
 
 const (
@@ -148,6 +149,9 @@ func (x *Index) editGroup(edits []edit) {
 			group = append(group, e.added)
 		}
 	}
+	if slices.ContainsFunc(group, func(r *Record) bool { return r.server != nil }) {
+		x.serverChanges++
+	}
 	wasRemoved := func(r *Record) bool { return x.records[r.slot] != r }
 	group = slices.DeleteFunc(group, wasRemoved)
 	if len(group) == 0 {
@@ -160,6 +164,7 @@ func (x *Index) editGroup(edits []edit) {
 func (x *Index) remove(r *Record, features *rank.Features) {
 	x.ranker.Remove(int(r.slot), features)
 	x.records[r.slot] = nil
+	x.noteServer(r, false)
 	for _, tree := range x.trees {
 		tree.Delete(r)
 	}
@@ -179,6 +184,7 @@ func (x *Index) place(r *Record) {
 	x.records[r.slot] = r
 	x.blooms[r.slot] = r.bloomFilter()
 	x.owners[r.slot] = r.domains.Value().owner
+	x.noteServer(r, true)
 }
 
 func (x *Index) growTo(slots int) {
@@ -192,20 +198,21 @@ func (x *Index) growTo(slots int) {
 // arrangeGroup marks which records of one identifier are shown. It links all of them into a list,
 // with the shown ones first in their order of precedence, and returns the head of that list.
 func arrangeGroup(group []*Record) *Record {
-	copies := make([]precedence.Copy, len(group))
-	for i, r := range group {
-		copies[i] = r.precedenceCopy()
+	var crawled, mirrored []*Record
+	for _, r := range group {
 		r.isShown = false
 		r.newerVersion = nil
-	}
-	ordered := make([]*Record, 0, len(group))
-	for _, shown := range precedence.Arrange(copies) {
-		r := group[shown.Index]
-		r.isShown = true
-		if shown.Newer >= 0 {
-			r.newerVersion = group[shown.Newer]
+		if r.isMirrored() {
+			mirrored = append(mirrored, r)
+		} else {
+			crawled = append(crawled, r)
 		}
-		ordered = append(ordered, r)
+	}
+	ordered := arrangeCrawled(crawled)
+	// A mirrored record gives way to the domain in its identifier. It comes before strangers' copies, but hides none.
+	isOwn := func(r *Record) bool { return r.IsServedByPublisher() || r.attributes.Value().status == trust.Verified }
+	if mirrored != nil && !slices.ContainsFunc(ordered, isOwn) {
+		ordered = append(arrangeMirrored(mirrored), ordered...)
 	}
 	for _, r := range group {
 		if !r.isShown {
@@ -218,4 +225,22 @@ func arrangeGroup(group []*Record) *Record {
 		head = r
 	}
 	return head
+}
+
+// arrangeCrawled returns the records that are shown, in their order of precedence, and links each to its next later version.
+func arrangeCrawled(records []*Record) []*Record {
+	copies := make([]precedence.Copy, len(records))
+	for i, r := range records {
+		copies[i] = r.precedenceCopy()
+	}
+	ordered := make([]*Record, 0, len(records))
+	for _, shown := range precedence.Arrange(copies) {
+		r := records[shown.Index]
+		r.isShown = true
+		if shown.Newer >= 0 {
+			r.newerVersion = records[shown.Newer]
+		}
+		ordered = append(ordered, r)
+	}
+	return ordered
 }

@@ -120,7 +120,7 @@ func (f *Filter) MatchesVerification(v *listing.Verification) bool {
 func (f *Filter) MatchesEntry(entry ijson.Object, isSummary bool) bool {
 	hasPath := map[string]bool{}
 	hasTerm := map[uint64]bool{}
-	forEachTerm(entry, func(path, value string) {
+	forEachTerm(entry, catalog.Publisher(entry.Text("identifier")), func(path, value string) {
 		// An empty publisher has not been left out: it means that the identifier names none.
 		hasPath[path] = value != "" || path == "publisher"
 		hasTerm[hashTerm(path, value)] = true

@@ -53,6 +53,10 @@ type Index struct {
 	spaceID string
 	// changes counts the changes to all of these.
 	changes int64
+	// serverChanges counts those among them that concern a record with a server.json.
+	serverChanges int64
+	// published holds the crawled records that have a server.json, by its [Server.NameKey].
+	published map[uint64][]*Record
 	// groups holds, for each canonical identifier, the first record in a linked list of all that have it.
 	groups map[string]*Record
 	// trees holds the records sorted by each field that a caller has listed them by. Adding a tree needs treeBuildMu too.
@@ -71,6 +75,7 @@ func New(c Config) *Index {
 		ranker:     rank.New(c.Model),
 		toolRanker: rank.New(c.Model),
 		groups:     map[string]*Record{},
+		published:  map[uint64][]*Record{},
 		trees:      map[string]*btree.BTreeG[*Record]{},
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"time"
 	"unique"
 
-	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/format/urn"
 	"github.com/placard/placard/internal/index/listing"
@@ -40,6 +39,8 @@ type Record struct {
 	// These times are in Unix seconds, or are 0. staleSince is the last successful check of a listing that is stored as stale.
 	expiresAt, staleSince, createdAt, updatedAt int64
 	standing                                    precedence.Standing
+	// server is nil unless the listing has a server.json.
+	server *Server
 
 	// The remaining fields are guarded by the index's lock.
 
@@ -80,7 +81,7 @@ func newRecord(addition *Addition, entry ijson.Object, startHost string) *Record
 		sortName:   toSortName(entry.Text("displayName")),
 		feed:       addition.Feed,
 		domains: unique.Make(domains{
-			publisher: catalog.Publisher(candidate.Identifier),
+			publisher: l.Publisher(candidate.Identifier),
 			signer:    verification.Signer,
 			server:    verification.ServedBy,
 			owner:     unique.Make(l.Owner(candidate.Identifier, startHost)),
@@ -98,13 +99,17 @@ func newRecord(addition *Addition, entry ijson.Object, startHost string) *Record
 		createdAt:   toUnix(l.CreatedAt),
 		updatedAt:   cmp.Or(candidate.Version.UpdatedAt, toUnix(l.ChangedAt)),
 		standing:    candidate.Standing,
+		server:      newServer(addition, entry),
 	}
-	r.terms, r.layout = hashTerms(entry)
+	r.terms, r.layout = hashTerms(entry, r.domains.Value().publisher)
 
 	if !r.IsServedByPublisher() {
 		// Other hosts' copies are shown separately if they differ at all, so they are keyed by their content.
 		r.Key = candidate.Content
 		r.unversionedKey = candidate.Content
+		if r.isMirrored() {
+			r.unversionedKey = listing.Hash(r.canonicalIdentifier(), r.Owner())
+		}
 		return r
 	}
 	identifier := urn.Canonical(r.Identifier)
@@ -133,13 +138,15 @@ func (r *Record) precedenceCopy() precedence.Copy {
 	}
 }
 
+func (r *Record) canonicalIdentifier() string { return urn.Canonical(r.Identifier) }
+
 // Feed returns the feed that lists the record.
 func (r *Record) Feed() *Feed { return r.feed }
 
 // Name returns the record's [listing.Name].
 func (r *Record) Name() string { return listing.Name(r.Identifier, r.version.Text) }
 
-// Owner returns the registrable domain that serves the entry.
+// Owner returns the registrable domain that serves the entry, or a mirrored server's registry and namespace.
 func (r *Record) Owner() string { return r.domains.Value().owner.Value() }
 
 // IsServedByPublisher reports whether the entry is served by the domain in its identifier.

@@ -22,14 +22,14 @@ func hashTerm(path, value string) uint64 { return listing.Hash(path, value) }
 func hashPath(path string) uint64 { return listing.Hash(path) }
 
 // forEachTerm is [listing.Walk], except that the type is given in its canonical spelling,
-// and the publisher is taken from the identifier and not from any member of that name.
-func forEachTerm(entry ijson.Object, visit func(path, value string)) {
+// and the publisher is the one that is given and not any member of that name.
+func forEachTerm(entry ijson.Object, publisher string, visit func(path, value string)) {
 	listing.Walk(entry, func(path, value string) {
 		if path != "type" && path != "publisher" {
 			visit(path, value)
 		}
 	})
-	visit("publisher", catalog.Publisher(entry.Text("identifier")))
+	visit("publisher", publisher)
 	mediaType := entry.Text("type")
 	visit("type", canonicalType(mediaType))
 	if catalog.KindOf(mediaType) == catalog.KindSkill {
@@ -71,12 +71,12 @@ const (
 )
 
 // hashTerms returns the hashes of an entry's distinct terms, grouped by path, and their layout.
-func hashTerms(entry ijson.Object) ([]uint64, termLayout) {
+func hashTerms(entry ijson.Object, publisher string) ([]uint64, termLayout) {
 	type hashes struct{ path, term uint64 }
 	all := make([]hashes, 0, 64)
 	var lastPath string
 	var pathHash uint64
-	forEachTerm(entry, func(path, value string) {
+	forEachTerm(entry, publisher, func(path, value string) {
 		if path != lastPath || len(all) == 0 {
 			lastPath, pathHash = path, hashPath(path)
 		}

@@ -101,8 +101,12 @@ func (v *View) loadVerification(r *Record, out *listing.Verification) {
 }
 
 // isVisible reports whether a record may be shown at all, whatever the filter.
-func (v *View) isVisible(r *Record) bool {
-	if !r.isShown || (r.feed.IsProfile && !v.showProfiles) {
+// Every search, list and look-up asks it. The caller must hold the lock.
+func (v *View) isVisible(r *Record) bool { return r.isShown && v.isAllowed(r) }
+
+// isAllowed is the part of [View.isVisible] that does not depend on the other copies of the same identifier.
+func (v *View) isAllowed(r *Record) bool {
+	if (r.feed.IsProfile && !v.showProfiles) || (r.isMirrored() && v.isReplaced(r)) {
 		return false
 	}
 	checkedAt, isStale := v.freshness(r)

@@ -135,6 +135,9 @@ const (
 	// MirrorRecords and MirrorPages limit one pass over an MCP registry, in which each version of a server is a record.
 	MirrorRecords = 500_000
 	MirrorPages   = 20_000
+	// MirrorBytes limits what is stored of one MCP registry, and MirrorVersions the versions of one of its servers.
+	MirrorBytes    = 1 << 30
+	MirrorVersions = 1_000
 	// Cursor limits the bytes of an MCP registry's cursor.
 	Cursor = 32 << 10
 	// ListedTools limits the tools that are kept of one server. Their schemas together may have as many bytes as one entry.
@@ -213,6 +216,8 @@ const (
 	QueueWait = time.Second
 	// KeyOutage is how long a stale verdict is kept while the signer's keys cannot be fetched.
 	KeyOutage = 24 * time.Hour
+	// KeepDeleted is how long /v0.1/servers tells other mirrors of a server that is gone.
+	KeepDeleted = 90 * 24 * time.Hour
 	// QueryEmbedding is how long a search waits for an embeddings endpoint, before it goes on by words.
 	QueryEmbedding = 2 * time.Second
 	// MirrorAge is how old a user's copy of an MCP registry may be before a search refreshes it.

@@ -1,4 +1,4 @@
-// Package registry answers ARD's registry API (§5.3) from an index, and from other registries.
+// Package registry answers ARD's registry API (§5.3) from an index and from other registries, and the MCP Registry's API.
 package registry
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/index"
 	"github.com/placard/placard/internal/index/listing"
+	"github.com/placard/placard/internal/registry/served"
 	"github.com/placard/placard/internal/registry/vectors"
 )
 
@@ -31,6 +32,8 @@ type Config struct {
 	Vectors *vectors.Keeper
 	// IsPublic lets the registry answer callers who show no credential.
 	IsPublic bool
+	// AreServersPublic does the same for the MCP Registry API, which IsPublic does not cover.
+	AreServersPublic bool
 	// Upstreams are the other registries that a federated search asks.
 	Upstreams []*config.Target
 	// Fetch says how to reach the upstreams.
@@ -43,11 +46,15 @@ type Registry struct {
 
 	upstreams []*upstream
 	limiter   *workLimiter
+	servers   *served.Keeper
 }
 
 // New returns a registry. It fails only if the configuration is invalid.
 func New(c Config) (*Registry, error) {
 	r := &Registry{Config: c, limiter: newWorkLimiter(runtime.GOMAXPROCS(0))}
+	r.servers = &served.Keeper{Store: c.Follower.store, Index: c.Follower.Index, CatchUp: func(ctx context.Context) error {
+		return c.Follower.catchUp(ctx, c.Follower.crawled, 1)
+	}}
 	for _, target := range c.Upstreams {
 		client, err := ardclient.New(target, c.Fetch)
 		if err != nil {
@@ -61,7 +68,8 @@ func New(c Config) (*Registry, error) {
 // IsBusy reports whether requests have lately used enough processor time that background work should slow down.
 func (r *Registry) IsBusy() bool { return r.limiter.isBusy() }
 
-// viewFor returns a view of the index, if the caller may read it. Every request reaches the index through this function.
+// viewFor returns a view of the index, if the caller may read it. Every request reaches the index through this function,
+// or through [Registry.serversFor].
 func (r *Registry) viewFor(ctx context.Context, caller account.Caller) (*index.View, error) {
 	if caller.IsAnonymous() && !r.IsPublic {
 		return nil, account.ErrNoCredential

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -39,15 +40,20 @@ func (s *Server) openRegistry(ctx context.Context) (err error) {
 	follower.OnDamage = s.reportDamagedListing
 	s.restoreIndex(ctx, follower)
 	s.Registry, err = registry.New(registry.Config{
-		URL:       s.Site.Base + restapi.Prefix,
-		Follower:  follower,
-		Vectors:   vectors.NewKeeper(follower.Index, s.config.Store),
-		IsPublic:  cfg.Registry.Access != config.AccessKeys,
-		Upstreams: cfg.Registry.Upstreams,
-		Fetch:     reach.Config(s.config.Find),
+		URL:              s.Site.Base + restapi.Prefix,
+		Follower:         follower,
+		Vectors:          vectors.NewKeeper(follower.Index, s.config.Store),
+		IsPublic:         cfg.Registry.Access != config.AccessKeys,
+		AreServersPublic: cmp.Or(cfg.Registry.MCPRegistryAccess, cfg.Registry.Access) != config.AccessKeys,
+		Upstreams:        cfg.Registry.Upstreams,
+		Fetch:            reach.Config(s.config.Find),
 	})
 	if err != nil {
 		return err
+	}
+	if cfg.Registry.Access == config.AccessKeys && cfg.Registry.MCPRegistryAccess == "" {
+		s.Warnings = append(s.Warnings, `"access: keys" covers /v0.1/servers too, and VS Code and Copilot send no credentials, `+
+			`so they will be refused. To open that API alone, add "mcpRegistryAccess: public" under "registry"`)
 	}
 	s.crawler, err = crawl.New(crawl.Config{
 		Store:    s.config.Store,

@@ -18,6 +18,7 @@ import (
 	"github.com/placard/placard/internal/server/gate"
 	"github.com/placard/placard/internal/server/mcpapi"
 	"github.com/placard/placard/internal/server/restapi"
+	"github.com/placard/placard/internal/server/serversapi"
 	"github.com/placard/placard/internal/server/web"
 )
 
@@ -86,6 +87,7 @@ func (s *Server) addRESTRoutes(mux *http.ServeMux, gates gate.Set) {
 	if s.Registry != nil {
 		rest.AddRegistry(gates.Registry, s.Registry)
 		rest.AddSources(gates.Registry, crawl.Sources{Store: s.config.Store})
+		mux.Handle(serversapi.Prefix, &serversapi.API{Registry: s.Registry, Gate: gates.Registry, Base: s.Site.Base})
 	}
 	if s.Profiles != nil {
 		rest.AddProfiles(gates.Profiles, s.Profiles)

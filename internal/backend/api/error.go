@@ -89,14 +89,19 @@ func PublicError(log *slog.Logger, err error) *Error {
 
 // WriteError answers a request with what the caller may be told of err.
 func WriteError(w http.ResponseWriter, log *slog.Logger, err error) {
+	public := PrepareError(w.Header(), log, err)
+	w.WriteHeader(public.Status)
+	_ = json.NewEncoder(w).Encode(public)
+}
+
+// PrepareError sets the headers of an answer that reports err, and returns what the caller may be told of it.
+func PrepareError(header http.Header, log *slog.Logger, err error) *Error {
 	public := PublicError(log, err)
-	header := w.Header()
 	header.Set("Content-Type", "application/json")
 	header.Set("Cache-Control", "no-store")
 	header.Set("X-Content-Type-Options", "nosniff")
 	if public.Status == http.StatusTooManyRequests || public.Status == http.StatusServiceUnavailable {
 		header.Set("Retry-After", "1")
 	}
-	w.WriteHeader(public.Status)
-	_ = json.NewEncoder(w).Encode(public)
+	return public
 }

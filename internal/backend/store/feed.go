@@ -51,10 +51,14 @@ type Position struct {
 
 // Position returns the position of the last change to a group of feeds.
 func (r Reader) Position(ctx context.Context, group FeedGroup) (*Position, error) {
+	return r.position(ctx, string(group))
+}
+
+func (r Reader) position(ctx context.Context, counter string) (*Position, error) {
 	const query = `SELECT COALESCE((SELECT value FROM counters WHERE name = $1), 0),
 		COALESCE((SELECT value FROM counters WHERE name = $2), 0)`
 	columns := func(p *Position) []any { return []any{&p.Restores, &p.Seq} }
-	return queryRow(ctx, r, columns, query, restoresCounter, string(group))
+	return queryRow(ctx, r, columns, query, restoresCounter, counter)
 }
 
 // Feeds returns up to maxRows of a group's feeds whose Seq is greater than after, in order of Seq.

@@ -47,6 +47,11 @@ func (t Tx) RenewLease(ctx context.Context, s *Source, until time.Time) error {
 	return t.exec(ctx, `UPDATE sources SET leased_until = $3 WHERE name = $1 AND lease = $2`, s.Name, s.Lease, until.Unix())
 }
 
+// HoldsLease reports whether a source's lease is still s.Lease. If so, it stays so until the transaction ends.
+func (t Tx) HoldsLease(ctx context.Context, s *Source) (bool, error) {
+	return queryValue[bool](ctx, t.Reader, `SELECT TRUE FROM sources WHERE name = $1 AND lease = $2`+t.forUpdate(), s.Name, s.Lease)
+}
+
 // ReleaseLease ends a lease, and records the outcome of the crawl. It reports false if the source has been removed
 // or another crawler has taken it over, and the caller must then write nothing more for it.
 // A source that was made due during the crawl stays due, since the site may have changed after it was read.

@@ -5,11 +5,13 @@ import (
 	"time"
 )
 
-// A Source is a site or a catalog that a registry crawls.
+// A Source is a site or a catalog that a registry crawls, or an MCP registry that it mirrors.
 type Source struct {
-	// Name is a domain, or the URL of a catalog.
+	// Name is a domain, or the URL of a catalog or an MCP registry.
 	Name string `json:"source"`
 	Host string `json:"-"`
+	// IsMirror reports that the source is an MCP registry.
+	IsMirror bool `json:"mirror,omitzero"`
 	// TokenEnv names the environment variable that holds a token for this source.
 	TokenEnv string `json:"tokenEnv,omitzero"`
 	// Configured reports that placard.yaml names the source.
@@ -33,13 +35,14 @@ type Source struct {
 }
 
 const selectSource = `SELECT s.name, host, token_env, configured, COALESCE(entries, 0),
-	crawled_at, checked_at, due_at, not_before, failures, problem
+	crawled_at, checked_at, due_at, not_before, failures, problem, EXISTS (SELECT 1 FROM mirrors m WHERE m.source = s.name)
 	FROM sources s LEFT JOIN feeds f ON f.name = s.name `
 
 func sourceColumns(s *Source) []any {
 	return []any{
 		&s.Name, &s.Host, &s.TokenEnv, &s.Configured, &s.Entries,
 		scanTime(&s.CrawledAt), scanTime(&s.CheckedAt), scanTime(&s.DueAt), scanTime(&s.NotBefore), &s.Failures, &s.Problem,
+		&s.IsMirror,
 	}
 }
 
@@ -66,10 +69,14 @@ func (t Tx) LockSources(ctx context.Context) error {
 }
 
 // PutSource adds a source, or replaces its settings. Either way, it becomes due at s.DueAt.
+// A site that is to become a mirror, or the reverse, must be deleted first.
 func (t Tx) PutSource(ctx context.Context, s *Source) error {
 	const query = `INSERT INTO sources VALUES ($1, $2, $3, $4, $5, 0, NULL, 0, 0, 0, '')
 		ON CONFLICT (name) DO UPDATE SET token_env = $3, configured = $4, due_at = $5`
-	return t.exec(ctx, query, s.Name, s.Host, s.TokenEnv, s.Configured, s.DueAt.Unix())
+	if err := t.exec(ctx, query, s.Name, s.Host, s.TokenEnv, s.Configured, s.DueAt.Unix()); err != nil || !s.IsMirror {
+		return err
+	}
+	return t.exec(ctx, `INSERT INTO mirrors VALUES ($1) ON CONFLICT DO NOTHING`, s.Name)
 }
 
 // DeleteSource removes a source, but not its listings.
@@ -78,6 +85,7 @@ func (t Tx) DeleteSource(ctx context.Context, name string) error {
 }
 
 // LastCrawl returns the requests that package crawl saved from a source's last complete crawl, or nil.
+// For a mirror it is how far the registry has been read.
 func (r Reader) LastCrawl(ctx context.Context, source string) ([]byte, error) {
 	return queryValue[[]byte](ctx, r, `SELECT body FROM visits WHERE source = $1`, source)
 }

@@ -19,7 +19,7 @@ import (
 const (
 	// OfficialMeta is the member of a record's "_meta" in which a registry gives its status and times.
 	OfficialMeta = "io.modelcontextprotocol.registry/official"
-	// VerificationMeta is the member in which a Placard registry gives its verdict.
+	// VerificationMeta is the member in which Placard gives its verdict, and when it last saw the record change.
 	VerificationMeta = "dev.placard/verification"
 	// Latest stands for the latest version in a request.
 	Latest = "latest"
@@ -54,6 +54,11 @@ func ParseRecord(data []byte) (*Record, error) {
 	if err != nil {
 		return nil, fmt.Errorf("its JSON is broken or ambiguous at %w", err)
 	}
+	return ReadRecord(value)
+}
+
+// ReadRecord is [ParseRecord] for JSON that has been checked.
+func ReadRecord(value ijson.Value) (*Record, error) {
 	members := value.Object()
 	server := members.Get("server").Object()
 	official := members.Get("_meta").Object().Get(OfficialMeta).Object()
@@ -69,6 +74,11 @@ func ParseRecord(data []byte) (*Record, error) {
 	// A time that cannot be read stays zero.
 	record.PublishedAt, _ = time.Parse(time.RFC3339, official.Text("publishedAt"))
 	record.UpdatedAt, _ = time.Parse(time.RFC3339, official.Text("updatedAt"))
+	// A Placard serves a record with its original times, and selects by its own.
+	verification := members.Get("_meta").Object().Get(VerificationMeta).Object()
+	if changedAt, _ := time.Parse(time.RFC3339, verification.Text("changedAt")); changedAt.After(record.UpdatedAt) {
+		record.UpdatedAt = changedAt
+	}
 	switch {
 	case server == nil:
 		return nil, errors.New(`it has no "server" object`)

@@ -45,6 +45,7 @@ func FromEntryWithin(e discover.Entry, source string, tools *ToolBudget) *Listin
 		}
 	}
 	entry = l.fillIfBlank(entry, "displayName", ijson.String(cmp.Or(urn.Name(e.Identifier), e.Identifier)))
+	l.ServerJSON = serverJSONOf(&e, entry)
 
 	l.Entry = jsontext.Value(entry.Value())
 	_ = l.Entry.Compact() // The JSON was checked when it was read.

@@ -47,7 +47,7 @@ func Diff(before, after Set, now time.Time) Change {
 			l.CreatedAt = old.CreatedAt
 			l.ChangedAt = old.ChangedAt
 			l.ListedAt = old.ListedAt
-			if !bytes.Equal(l.Entry, old.Entry) {
+			if !bytes.Equal(l.Entry, old.Entry) || (l.Mirror != nil && !l.Mirror.equals(old.Mirror)) {
 				l.ChangedAt = thisSecond
 			}
 		}

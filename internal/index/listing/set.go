@@ -91,5 +91,7 @@ func (l *Listing) size() int {
 	if l.Remote != nil {
 		size += remoteSize(*l.Remote)
 	}
-	return size
+	// An ordinary server.json is not counted, or a large site of ordinary servers would reach the limit.
+	const typicalServerJSON = 600
+	return size + max(0, len(l.ServerJSON)-typicalServerJSON)
 }

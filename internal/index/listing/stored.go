@@ -19,11 +19,13 @@ type storedListing struct {
 	Verification Verification   `json:"verification"`
 	Skills       []string       `json:"skills,omitempty"`
 	// Remote has no URL if the listing has no remote.
-	Remote    storedRemote `json:"remote,omitzero"`
-	CreatedAt time.Time    `json:"createdAt"`
-	ChangedAt time.Time    `json:"changedAt"`
-	ListedAt  time.Time    `json:"listedAt,omitzero"`
-	Tools     []Tool       `json:"tools,omitempty"`
+	Remote     storedRemote   `json:"remote,omitzero"`
+	CreatedAt  time.Time      `json:"createdAt"`
+	ChangedAt  time.Time      `json:"changedAt"`
+	ListedAt   time.Time      `json:"listedAt,omitzero"`
+	Tools      []Tool         `json:"tools,omitempty"`
+	ServerJSON jsontext.Value `json:"serverJson,omitzero"`
+	Mirror     *Mirror        `json:"mirror,omitzero"`
 }
 
 // A storedRemote is the stored form of a [catalog.Remote]. It is a separate type so that a change to that public type,
@@ -65,6 +67,8 @@ func (l *Listing) Encode() []byte {
 		ChangedAt:    l.ChangedAt,
 		ListedAt:     l.ListedAt,
 		Tools:        l.Tools,
+		ServerJSON:   l.ServerJSON,
+		Mirror:       l.Mirror,
 	}
 	body, _ := json.Marshal(stored, json.OmitZeroStructFields(true)) // Its strings are valid UTF-8, and its times are in range.
 	return body
@@ -88,6 +92,8 @@ func Decode(body []byte) (*Listing, error) {
 		ChangedAt:    stored.ChangedAt,
 		ListedAt:     stored.ListedAt,
 		Tools:        stored.Tools,
+		ServerJSON:   stored.ServerJSON,
+		Mirror:       stored.Mirror,
 	}, nil
 }
 

@@ -56,6 +56,9 @@ type readFunc func(*job, context.Context) (*readResult, error)
 
 // crawl reads a leased source, saves the outcome, and ends the lease. An error comes from the store or from ctx.
 func (c *Crawler) crawl(ctx context.Context, source *store.Source) (Outcome, error) {
+	if source.IsMirror {
+		return c.mirror(ctx, source)
+	}
 	outcome, err := c.runJob(ctx, source, (*job).read)
 	if errors.Is(err, memory.ErrTooLarge) {
 		// The source is saved as one that could not be read, so that its listings go stale and the operator sees why.

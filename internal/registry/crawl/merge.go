@@ -32,6 +32,7 @@ func (j *job) merge(ctx context.Context, before listing.Set, result *readResult)
 	if !isComplete {
 		j.keepUnseenAsStale(ctx, before, after)
 	}
+	keepServersOfFailed(before, after)
 	j.noteExpiries(after)
 	return after, isComplete
 }
@@ -42,6 +43,16 @@ func preferStored(before, after listing.Set) {
 	for name := range before {
 		if l := after[name]; l != nil && l.Verification.Status != trust.Failed {
 			delete(after, name)
+		}
+	}
+}
+
+// keepServersOfFailed has an entry that now fails go on standing for the server that it was.
+// Otherwise whoever spoils its card could bring back the unsigned record that it replaces.
+func keepServersOfFailed(before, after listing.Set) {
+	for name, l := range after {
+		if old := before[name]; old != nil && old.ServerJSON != nil && l.Verification.Status == trust.Failed {
+			l.ServerJSON = old.ServerJSON
 		}
 	}
 }

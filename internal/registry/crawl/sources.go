@@ -13,15 +13,22 @@ import (
 	"github.com/placard/placard/internal/backend/feeds"
 	"github.com/placard/placard/internal/backend/store"
 	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/hostname"
 )
 
 // Sources manages the list of sites that the registry crawls. Each method that takes a caller requires an operator.
-// An input is a source as a person typed it: a domain, or the URL of a catalog.
+// An input is a source as a person typed it: a domain, or the URL of a catalog or an MCP registry.
 type Sources struct{ Store *store.Store }
 
 // newSource returns a source that is due at once.
 func newSource(name, tokenEnv string) *store.Source {
 	return &store.Source{Name: name, Host: config.SourceHost(name), TokenEnv: tokenEnv, DueAt: time.Now()}
+}
+
+func newMirror(address, tokenEnv string) *store.Source {
+	source := newSource(address, tokenEnv)
+	source.IsMirror = true
+	return source
 }
 
 // parseSourceName returns the name under which an input is stored, or an error that the caller may see.
@@ -33,9 +40,63 @@ func parseSourceName(input string) (string, error) {
 	return name, nil
 }
 
-// Add adds sources in one transaction, and returns how many of them are new. tokenEnv names the environment variable that holds
+// findSource returns the site or the mirror that an input names. If there is none, name is the one that the site would have.
+func findSource(ctx context.Context, r store.Reader, input string) (source *store.Source, name string, err error) {
+	name, nameErr := parseSourceName(input)
+	var names []string
+	if nameErr == nil {
+		names = append(names, name)
+	}
+	if address, err := config.MCPRegistryURL(input); err == nil {
+		// A host can be both a site and a registry. The one that is spelt exactly as the input comes first.
+		names = append(names, address)
+		if address == input {
+			slices.Reverse(names)
+		}
+	}
+	for _, candidate := range names {
+		source, err := r.Source(ctx, candidate)
+		if err != nil || (source != nil && (source.IsMirror || candidate == name)) {
+			return source, candidate, err
+		}
+	}
+	return nil, name, nameErr
+}
+
+// Add adds sites in one transaction, and returns how many of them are new. tokenEnv names the environment variable that holds
 // their bearer token. A source that already exists becomes due, and keeps its variable if tokenEnv is empty.
 func (s Sources) Add(ctx context.Context, caller account.Caller, tokenEnv string, inputs ...string) (added int, err error) {
+	return s.add(ctx, caller, inputs, func(tx store.Tx, input string) (*store.Source, error) {
+		// A mirror's exact name, as a list of sources shows it, has that mirror read again.
+		if address, err := config.MCPRegistryURL(input); err == nil && address == input {
+			if old, err := tx.Source(ctx, address); err != nil || (old != nil && old.IsMirror) {
+				return newMirror(address, tokenEnv), err
+			}
+		}
+		name, err := parseSourceName(input)
+		return newSource(name, tokenEnv), err
+	})
+}
+
+// AddMirrors is [Sources.Add] for MCP registries. Only the command line can add one that is on this machine.
+func (s Sources) AddMirrors(ctx context.Context, caller account.Caller, tokenEnv string, inputs ...string) (int, error) {
+	return s.add(ctx, caller, inputs, func(tx store.Tx, input string) (*store.Source, error) {
+		address, err := config.MCPRegistryURL(input)
+		if err != nil {
+			return nil, api.Invalid("mcpRegistry", "cannot be used: %v", err)
+		}
+		source := newMirror(address, tokenEnv)
+		old, err := tx.Source(ctx, address)
+		if err == nil && old == nil && hostname.IsLoopback(source.Host) && caller != account.CommandLine {
+			return nil, api.Invalid("mcpRegistry", "is on the server's own machine; name it in placard.yaml or to placard admin")
+		}
+		return source, err
+	})
+}
+
+func (s Sources) add(
+	ctx context.Context, caller account.Caller, inputs []string, parse func(store.Tx, string) (*store.Source, error),
+) (added int, err error) {
 	if err := caller.RequireOperator(); err != nil {
 		return 0, err
 	}
@@ -44,7 +105,11 @@ func (s Sources) Add(ctx context.Context, caller account.Caller, tokenEnv string
 			return err
 		}
 		for _, input := range inputs {
-			isNew, err := addSource(ctx, tx, caller, input, tokenEnv)
+			source, err := parse(tx, input)
+			if err != nil {
+				return err
+			}
+			isNew, err := addSource(ctx, tx, caller, source)
 			if err != nil {
 				return err
 			}
@@ -58,18 +123,17 @@ func (s Sources) Add(ctx context.Context, caller account.Caller, tokenEnv string
 }
 
 // addSource adds or updates one source, and clears any visitor's request for it.
-func addSource(ctx context.Context, tx store.Tx, caller account.Caller, input, tokenEnv string) (isNew bool, err error) {
-	name, err := parseSourceName(input)
-	if err != nil {
-		return false, err
-	}
+func addSource(ctx context.Context, tx store.Tx, caller account.Caller, source *store.Source) (isNew bool, err error) {
+	name := source.Name
 	old, err := tx.Source(ctx, name)
 	if err != nil {
 		return false, err
 	}
-	source := newSource(name, tokenEnv)
+	if old != nil && old.IsMirror != source.IsMirror {
+		return false, api.NewError(http.StatusConflict, "%s cannot be both a catalog and an MCP registry; remove it first", name)
+	}
 	if old != nil {
-		source.TokenEnv = cmp.Or(tokenEnv, old.TokenEnv)
+		source.TokenEnv = cmp.Or(source.TokenEnv, old.TokenEnv)
 		source.Configured = old.Configured
 	}
 	if err := tx.PutSource(ctx, source); err != nil {
@@ -86,11 +150,7 @@ func (s Sources) Get(ctx context.Context, caller account.Caller, input string) (
 	if err := caller.RequireOperator(); err != nil {
 		return nil, err
 	}
-	name, err := parseSourceName(input)
-	if err != nil {
-		return nil, err
-	}
-	source, err := s.Store.Source(ctx, name)
+	source, name, err := findSource(ctx, s.Store.Reader, input)
 	if err != nil {
 		return nil, err
 	}
@@ -123,11 +183,7 @@ func (s Sources) Remove(ctx context.Context, caller account.Caller, input string
 		if err := caller.RequireOperator(); err != nil {
 			return err
 		}
-		name, err := parseSourceName(input)
-		if err != nil {
-			return err
-		}
-		source, err := tx.Source(ctx, name)
+		source, name, err := findSource(ctx, tx.Reader, input)
 		if err != nil {
 			return err
 		}
@@ -138,7 +194,7 @@ func (s Sources) Remove(ctx context.Context, caller account.Caller, input string
 			return api.NewError(http.StatusConflict,
 				"%s is under registry.sources, and would come back; remove it there, and start the server again", source.Name)
 		}
-		if err := deleteSources(ctx, tx, source.Name); err != nil {
+		if err := replaceSources(ctx, tx, []string{source.Name}, nil); err != nil {
 			return err
 		}
 		return caller.Audit(ctx, tx, store.AuditRecord{Action: "source.remove", Detail: source.Name})
@@ -157,15 +213,20 @@ func declineRequest(ctx context.Context, tx store.Tx, name string) error {
 	return nil
 }
 
-// deleteSources deletes sources and their listings.
-func deleteSources(ctx context.Context, tx store.Tx, names ...string) error {
-	// There are two loops because of the lock order: every source must be locked before the feeds' counter is.
-	for _, name := range names {
+// replaceSources deletes some sources with their listings, and adds or updates others.
+func replaceSources(ctx context.Context, tx store.Tx, deleted []string, put []*store.Source) error {
+	// The listings come last because of the lock order: every source must be locked before the feeds' counter is.
+	for _, name := range deleted {
 		if err := tx.DeleteSource(ctx, name); err != nil {
 			return err
 		}
 	}
-	for _, name := range names {
+	for _, source := range put {
+		if err := tx.PutSource(ctx, source); err != nil {
+			return err
+		}
+	}
+	for _, name := range deleted {
 		if err := feeds.Replace(ctx, tx, store.Feed{Name: name, Group: store.CrawledFeeds}, nil); err != nil {
 			return err
 		}
@@ -175,7 +236,7 @@ func deleteSources(ctx context.Context, tx store.Tx, names ...string) error {
 
 // Configure makes the store agree with the sources in placard.yaml.
 // It adds or updates those that are named there, and removes those that were named there before but no longer are.
-func (s Sources) Configure(ctx context.Context, targets []*config.Target) error {
+func (s Sources) Configure(ctx context.Context, targets []*config.Source) error {
 	return s.Store.Write(ctx, func(tx store.Tx) error {
 		if err := tx.LockSources(ctx); err != nil {
 			return err
@@ -188,18 +249,25 @@ func (s Sources) Configure(ctx context.Context, targets []*config.Target) error 
 		for _, source := range stored {
 			unmatched[source.Name] = source
 		}
+		var changed []*store.Source
 		for _, target := range targets {
-			old := unmatched[target.URL]
-			delete(unmatched, target.URL)
-			if old != nil && old.TokenEnv == target.TokenEnv {
-				continue
-			}
 			source := newSource(target.URL, target.TokenEnv)
-			source.Configured = true
-			if err := tx.PutSource(ctx, source); err != nil {
-				return err
+			source.Configured, source.IsMirror = true, target.MCPRegistry != ""
+			old := unmatched[source.Name]
+			if old == nil {
+				if old, err = tx.Source(ctx, source.Name); err != nil {
+					return err
+				}
+			}
+			if old != nil && old.IsMirror != source.IsMirror {
+				unmatched[source.Name] = old // A source of the other kind is removed first.
+			} else {
+				delete(unmatched, source.Name)
+			}
+			if old == nil || !old.Configured || old.IsMirror != source.IsMirror || old.TokenEnv != source.TokenEnv {
+				changed = append(changed, source)
 			}
 		}
-		return deleteSources(ctx, tx, slices.Collect(maps.Keys(unmatched))...)
+		return replaceSources(ctx, tx, slices.Collect(maps.Keys(unmatched)), changed)
 	})
 }

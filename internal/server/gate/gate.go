@@ -105,10 +105,15 @@ func (g *Gate) ClientName(r *http.Request, caller account.Caller) string {
 // Refuse answers a request with an error, and with a challenge if another credential would help.
 // origin and path name the resource that a token must be for.
 func (g *Gate) Refuse(w http.ResponseWriter, err error, origin, path string) {
-	if errors.Is(err, account.ErrScope) || api.HasStatus(err, http.StatusUnauthorized) {
-		w.Header().Set("WWW-Authenticate", g.challenge(err, origin, path))
-	}
+	g.AddChallenge(w.Header(), err, origin, path)
 	api.WriteError(w, g.Log, err)
+}
+
+// AddChallenge is the part of [Gate.Refuse] that an API with its own form of error needs.
+func (g *Gate) AddChallenge(header http.Header, err error, origin, path string) {
+	if errors.Is(err, account.ErrScope) || api.HasStatus(err, http.StatusUnauthorized) {
+		header.Set("WWW-Authenticate", g.challenge(err, origin, path))
+	}
 }
 
 // challenge returns the value of the WWW-Authenticate header that goes with an error.

@@ -1,10 +1,12 @@
 package restapi
 
 import (
+	"cmp"
 	"net/url"
 
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/backend/store"
+	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/registry/crawl"
 	"github.com/placard/placard/internal/server/gate"
 )
@@ -42,16 +44,26 @@ type sourceHandlers struct{ sources crawl.Sources }
 // A newSource is a request to add a source. It cannot name the environment variable that holds
 // a token, because whoever could name one could have the server's environment sent anywhere.
 type newSource struct {
-	Source string `json:"source" jsonschema:"A domain, or the URL of a catalog."`
+	Source      string `json:"source,omitzero" jsonschema:"A domain, or the URL of a catalog."`
+	MCPRegistry string `json:"mcpRegistry,omitzero" jsonschema:"In place of source, the URL of an MCP registry to mirror."`
 }
 
 func (h sourceHandlers) addSource(c *call, input newSource) (*store.Source, error) {
 	const noTokenEnv = ""
-	added, err := h.sources.Add(c.Context(), c.caller, noTokenEnv, input.Source)
+	add, name := h.sources.Add, input.Source
+	if input.MCPRegistry != "" {
+		if input.Source != "" {
+			return nil, api.Invalid("mcpRegistry", "takes the place of source; give only one of them")
+		}
+		// An address that cannot be used is left as it is, for AddMirrors to report.
+		address, _ := config.MCPRegistryURL(input.MCPRegistry)
+		add, name = h.sources.AddMirrors, cmp.Or(address, input.MCPRegistry)
+	}
+	added, err := add(c.Context(), c.caller, noTokenEnv, name)
 	if err != nil {
 		return nil, err
 	}
-	source, err := h.sources.Get(c.Context(), c.caller, input.Source)
+	source, err := h.sources.Get(c.Context(), c.caller, name)
 	if err != nil {
 		return nil, err
 	}

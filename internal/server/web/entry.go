@@ -8,7 +8,9 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/install"
 	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/internal/fetch/mcpregistry"
 	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/format/shell"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/registry"
@@ -26,6 +28,15 @@ type entryPage struct {
 	// Connect is the command that connects to the service, or empty if the page offers none.
 	Connect string
 	Clients []clientSetup
+	// Mirrored is nil unless the entry comes from an MCP registry.
+	Mirrored *mirroredServer
+}
+
+// A mirroredServer is what an entry's page shows of a record of an MCP registry.
+type mirroredServer struct {
+	*serverjson.Record
+	// Offers holds its endpoints and packages.
+	Offers []string
 }
 
 // A clientSetup tells a visitor how to add an MCP server to one client program.
@@ -65,6 +76,9 @@ func (p *Pages) showEntry(x *exchange) error {
 		Chain:  trustChain(entry, item.Verification),
 		Parts:  coverageOfParts(entry, item.Verification),
 	}
+	if record := item.Record(); record != nil {
+		page.Mirrored = &mirroredServer{Record: record, Offers: serverjson.Offers(record.Server)}
+	}
 	p.addCommands(page, entry)
 	return x.render(http.StatusOK, "entry", page)
 }
@@ -75,10 +89,16 @@ func (p *Pages) addCommands(page *entryPage, entry ijson.Object) {
 	identifier := entry.Text("identifier")
 	kind := catalog.KindOf(entry.Text("type"))
 	isConnectable := kind == catalog.KindMCP || kind == catalog.KindA2A
-	if page.Verification.Status == trust.Failed || !isConnectable || !isUsableAsTarget(identifier) {
+	var target string
+	switch {
+	case page.Mirrored != nil:
+		target = page.Mirrored.commandTarget(page.Verification.ListedBy)
+	case page.Verification.Status != trust.Failed && isConnectable && isUsableAsTarget(identifier):
+		target = p.commandTarget(identifier)
+	}
+	if target == "" {
 		return
 	}
-	target := p.commandTarget(identifier)
 	page.Connect = "placard connect " + target
 	if kind != catalog.KindMCP {
 		return
@@ -108,6 +128,22 @@ func (p *Pages) commandTarget(identifier string) string {
 		return p.Site.Base + " --entry " + target
 	}
 	return target
+}
+
+// commandTarget returns the arguments that name the server in a registry.
+// It returns "" if there is nothing to use, or if they are unsafe to paste.
+func (s *mirroredServer) commandTarget(registry string) string {
+	target := "mcp:" + s.Name
+	if !s.IsLatest {
+		target += "@" + s.Version
+	}
+	if len(s.Offers) == 0 || hasHidden(target) || strings.ContainsAny(target, "\r\n\t") {
+		return ""
+	}
+	if registry == mcpregistry.Official {
+		return shell.Quote(target)
+	}
+	return shell.Quote(target) + " --registry " + shell.Quote(registry)
 }
 
 // settingToPaste returns a client's settings for a remote MCP server, or "" if the page should not offer any.

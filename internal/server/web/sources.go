@@ -43,10 +43,13 @@ func (p *Pages) renderSources(x *exchange, problem error) error {
 // changeSources adds or removes the source that the form names.
 func (p *Pages) changeSources(x *exchange) error {
 	var err error
-	if x.Form.Has("remove") {
+	const noTokenEnv = ""
+	switch {
+	case x.Form.Has("remove"):
 		err = p.sources().Remove(x.r.Context(), x.Caller, x.Form.Get("remove"))
-	} else {
-		const noTokenEnv = ""
+	case x.Form.Has("mcpRegistry"):
+		_, err = p.sources().AddMirrors(x.r.Context(), x.Caller, noTokenEnv, x.Form.Get("mcpRegistry"))
+	default:
 		_, err = p.sources().Add(x.r.Context(), x.Caller, noTokenEnv, x.Form.Get("source"))
 	}
 	if err != nil {

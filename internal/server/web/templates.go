@@ -42,7 +42,6 @@ var templateFuncs = template.FuncMap{
 	"isSafeLink":   isSafeLink,
 	"kindLabel":    kindLabel,
 	"pair":         pair,
-	"publisher":    catalog.Publisher,
 	"revealHidden": revealHidden,
 	"shellQuote":   shell.Quote,
 	"textareaRows": textareaRows,

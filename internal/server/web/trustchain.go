@@ -53,6 +53,11 @@ func (s *trustStep) markBroken(reason string) {
 func domainStep(entry ijson.Object, verdict listing.Verification) trustStep {
 	step := trustStep{Title: "Domain", Value: cmp.Or(catalog.Publisher(entry.Text("identifier")), "None named")}
 	switch {
+	case verdict.IsMirrored():
+		_, step.Value, _ = strings.Cut(verdict.Owner, ":")
+		step.Title = "Namespace"
+		step.State = stepUnproved
+		step.Note = "The MCP registry at " + verdict.ServedBy + " vouches for it. The publisher has signed nothing."
 	case verdict.ServedByPublisher:
 		step.State = stepHolds
 		step.Note = "It serves this entry itself."
