@@ -47,9 +47,16 @@ func FromEntryWithin(e discover.Entry, source string, tools *ToolBudget) *Listin
 	entry = l.fillIfBlank(entry, "displayName", ijson.String(cmp.Or(urn.Name(e.Identifier), e.Identifier)))
 	l.ServerJSON = serverJSONOf(&e, entry)
 
-	l.Entry = jsontext.Value(entry.Value())
-	_ = l.Entry.Compact() // The JSON was checked when it was read.
+	l.Entry = asStored(entry.Value())
 	return l
+}
+
+// asStored returns JSON as it reads back from the store: with no spaces, and no needless escapes.
+// Otherwise an entry that spells & as \u0026 would seem to have changed whenever it is read.
+func asStored(value ijson.Value) jsontext.Value {
+	stored := jsontext.Value(value)
+	_ = stored.Format() // The JSON was checked when it was read.
+	return stored
 }
 
 // fillFromCard returns entry with its blank members taken from its card. If the entry has no

@@ -30,7 +30,7 @@ func (m *Mirror) equals(other *Mirror) bool {
 // The registry vouches for it and the publisher has signed nothing, so it is unsigned, and has no [Listing.Remote] to rely on.
 func FromRecord(record *serverjson.Record, registryHost, source string) *Listing {
 	l := &Listing{
-		Entry: jsontext.Value(record.Entry(registryHost)),
+		Entry: asStored(record.Entry(registryHost)),
 		Verification: Verification{
 			Status:     trust.Unsigned,
 			Covers:     []trust.Part{},
@@ -46,7 +46,6 @@ func FromRecord(record *serverjson.Record, registryHost, source string) *Listing
 	if l.ListedAt.Year() < 2000 || l.ListedAt.Year() > 2200 {
 		l.ListedAt = time.Time{} // It is no real date, and may not fit in what stores or sorts it.
 	}
-	_ = l.Entry.Compact() // The JSON was checked when it was read.
 	return l
 }
 
@@ -54,9 +53,7 @@ func FromRecord(record *serverjson.Record, registryHost, source string) *Listing
 func envelopeOf(record *serverjson.Record) jsontext.Value {
 	members := record.JSON.Object().Without("server")
 	meta := members.Get("_meta").Object().Without(serverjson.VerificationMeta)
-	envelope := jsontext.Value(members.With("_meta", meta.Value()).Value())
-	_ = envelope.Compact() // The JSON was checked when it was read.
-	return envelope
+	return asStored(members.With("_meta", meta.Value()).Value())
 }
 
 // Record returns the record that [FromRecord] was given, or nil if the listing is not mirrored.

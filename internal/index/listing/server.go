@@ -2,6 +2,8 @@ package listing
 
 import (
 	"cmp"
+	"net/url"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,7 +22,11 @@ import (
 // serverJSONOf returns a crawled entry as a server.json, or nil if it is no MCP server for which some domain answers.
 // It is kept for an entry that has failed too, so that the same server's unsigned record cannot take its place.
 func serverJSONOf(e *discover.Entry, entry ijson.Object) jsontext.Value {
-	if e.Card == nil || e.Card.Kind != catalog.KindMCP || (e.DigestUnchecked && e.Status != trust.Failed) {
+	card := e.Card
+	if card == nil {
+		card = cardOfEndpoint(e, entry)
+	}
+	if card == nil || card.Kind != catalog.KindMCP || (e.DigestUnchecked && e.Status != trust.Failed) {
 		return nil
 	}
 	domain := answerableDomain(e)
@@ -28,7 +34,7 @@ func serverJSONOf(e *discover.Entry, entry ijson.Object) jsontext.Value {
 		return nil
 	}
 	server := jsontext.Value(serverjson.Conversion{
-		Card: e.Card, Bound: e.ServerJSON, CardURL: cmp.Or(e.URL, e.Document), Domain: domain,
+		Card: card, Bound: e.ServerJSON, CardURL: cmp.Or(e.URL, e.Document), Domain: domain,
 		Name:  cmp.Or(urn.Name(e.Identifier), strings.Join(urn.OwnName(e.Identifier), "-")),
 		Title: entry.Text("displayName"), Description: entry.Text("description"), Version: entry.Text("version"),
 	}.ServerJSON())
@@ -36,6 +42,27 @@ func serverJSONOf(e *discover.Entry, entry ijson.Object) jsontext.Value {
 		return nil
 	}
 	return server
+}
+
+// cardOfEndpoint returns a card for an entry whose url is the live endpoint, or nil. A crawl opens no session, so it goes by
+// the entry: that is an MCP server's, has no digest, and has a url that gave no card and does not look like a card's.
+func cardOfEndpoint(e *discover.Entry, entry ijson.Object) *catalog.Card {
+	address, err := url.Parse(entry.Text("url"))
+	if err != nil || catalog.KindOf(entry.Text("type")) != catalog.KindMCP {
+		return nil
+	}
+	isHashed := entry.Get("digest") != nil || e.DigestUnchecked || slices.Contains(e.Covers, trust.PartArtifact)
+	last := strings.ToLower(path.Base(address.Path))
+	if isHashed || hostname.IsWellKnown(address) || strings.HasSuffix(last, ".json") || strings.HasSuffix(last, "card") {
+		return nil
+	}
+	transport := catalog.TransportHTTP
+	if last == "sse" {
+		transport = catalog.TransportSSE
+	}
+	remote := ijson.Object{}.WithText("type", transport).WithText("url", entry.Text("url"))
+	card, _ := catalog.ParseCard(ijson.Object{}.With("remotes", ijson.Array([]ijson.Value{remote.Value()})).Value())
+	return card
 }
 
 // answerableDomain returns the domain that signed an entry's card or, failing that, the publisher's host that serves the entry.
