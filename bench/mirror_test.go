@@ -72,7 +72,7 @@ func BenchmarkMirror(b *testing.B) {
 	})
 	b.ReportMetric(searches[0], "ms-search")
 	b.ReportMetric(peakMB(p), "MB-peak-serving")
-	p.Stop()
+	p.Kill()
 
 	hub.TakeRequests()
 	refresh := r.admin("", "crawl")
