@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -57,11 +56,13 @@ func newMirrorUser(b *testing.B, servers int) *mirrorUser {
 type timedSearch struct {
 	search.Report
 	clock, processor time.Duration
-	peakMB           float64
 }
 
 func (u *mirrorUser) search(args ...string) (run timedSearch) {
-	command := exec.CommandContext(u.b.Context(), u.program, append([]string{"search", "--json", "--map", "*=" + u.registry.URL}, args...)...)
+	command := exec.CommandContext(
+		u.b.Context(),
+		u.program,
+		append([]string{"search", "--json", "--map", "*=" + u.registry.URL}, args...)...)
 	var log bytes.Buffer
 	command.Stderr = &log
 	begun := time.Now()
@@ -72,7 +73,6 @@ func (u *mirrorUser) search(args ...string) (run timedSearch) {
 	}
 	Must(0, json.Unmarshal(output, &run.Report))
 	run.processor = command.ProcessState.UserTime() + command.ProcessState.SystemTime()
-	run.peakMB = float64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
 	return run
 }
 
@@ -102,7 +102,6 @@ func (u *mirrorUser) searchEach(label string) (runs []timedSearch) {
 	slices.Sort(processor)
 	u.b.ReportMetric(clock[len(runs)/2].Seconds(), "s-"+label)
 	u.b.ReportMetric(processor[len(runs)/2].Seconds(), "cpu-s-"+label)
-	u.b.ReportMetric(runs[0].peakMB, "peak-MB-"+label)
 	return runs
 }
 
@@ -130,7 +129,10 @@ func BenchmarkLocalMirror(b *testing.B) {
 	for i, run := range after {
 		for _, result := range run.Results {
 			total++
-			if slices.ContainsFunc(before[i].Results, func(r *search.Result) bool { return r.Entry.Identifier == result.Entry.Identifier }) {
+			if slices.ContainsFunc(
+				before[i].Results,
+				func(r *search.Result) bool { return r.Entry.Identifier == result.Entry.Identifier },
+			) {
 				shared++
 			}
 		}

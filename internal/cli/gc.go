@@ -17,6 +17,12 @@ const registryGCPercent = 30
 // Without it, a crawl takes a quarter longer.
 const ballastBytes = 96 << 20
 
+// addBallast keeps an allocation of ballastBytes until the function that it returns is called.
+func addBallast() (drop func()) {
+	ballast := make([]byte, ballastBytes)
+	return func() { runtime.KeepAlive(ballast) }
+}
+
 // setRegistryGCPercent applies registryGCPercent unless the user has set GOGC. It returns a function that restores
 // the earlier setting, because [Run] may be called in a process that goes on to do other work.
 func setRegistryGCPercent() (restore func()) {
@@ -24,9 +30,9 @@ func setRegistryGCPercent() (restore func()) {
 		return func() {}
 	}
 	previous := debug.SetGCPercent(registryGCPercent)
-	ballast := make([]byte, ballastBytes)
+	dropBallast := addBallast()
 	return func() {
-		runtime.KeepAlive(ballast)
+		dropBallast()
 		debug.SetGCPercent(previous)
 	}
 }

@@ -86,6 +86,8 @@ func (a *app) runSearch(ctx context.Context, f *searchFlags, text string) error 
 	if err := a.addModelAndMirrors(ctx, f, &request); err != nil {
 		return err
 	}
+	// Nearly all that is read of a mirror stays in use, so collecting garbage while the heap is small only costs time.
+	defer addBallast()()
 	if f.update && text == "" {
 		return a.runUpdate(ctx, f, request)
 	}

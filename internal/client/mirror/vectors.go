@@ -23,8 +23,8 @@ const textsPerBatch = 64
 // A vectorBatch is one value in a journal of vectors.
 type vectorBatch struct {
 	// Probe is that of the space. An endpoint may serve another model under the same name, and its vectors are then ignored.
-	Probe   []float32
-	Hashes  []rank.TextHash
+	Probe []float32
+	// Each of Vectors follows its text's hash.
 	Vectors [][]byte
 }
 
@@ -66,24 +66,28 @@ func newVectorFile(folder string, x *index.Index, space *encoder.Space) *vectorF
 	return f
 }
 
-func (f *vectorFile) reset() { f.byHash, f.stored = map[rank.TextHash]rank.Vector{}, 0 }
+func (f *vectorFile) reset() {
+	f.byHash = make(map[rank.TextHash]rank.Vector, f.index.Len())
+	f.stored = 0
+}
 
 func (f *vectorFile) apply(batch *vectorBatch) {
-	f.stored += len(batch.Hashes)
-	if !f.space.MatchesProbe(batch.Probe) || len(batch.Hashes) != len(batch.Vectors) {
+	const hashBytes = len(rank.TextHash{})
+	f.stored += len(batch.Vectors)
+	if !f.space.MatchesProbe(batch.Probe) {
 		return
 	}
-	for i, hash := range batch.Hashes {
-		if vector, ok := rank.DecodeVector(batch.Vectors[i]); ok {
-			f.byHash[hash] = vector
+	for _, item := range batch.Vectors {
+		if vector, ok := rank.DecodeVector(item[min(hashBytes, len(item)):]); ok {
+			f.byHash[rank.TextHash(item)] = vector
 		}
 	}
 }
 
 func (f *vectorFile) newBatch(hashes []rank.TextHash, vectors map[rank.TextHash]rank.Vector) *vectorBatch {
-	batch := &vectorBatch{Probe: f.space.Probe, Hashes: hashes}
+	batch := &vectorBatch{Probe: f.space.Probe}
 	for _, hash := range hashes {
-		batch.Vectors = append(batch.Vectors, vectors[hash].Encode())
+		batch.Vectors = append(batch.Vectors, slices.Concat(hash[:], vectors[hash].Encode()))
 	}
 	return batch
 }
