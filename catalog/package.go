@@ -6,6 +6,7 @@ import (
 
 	"github.com/placard/placard/internal/format/binding"
 	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/limit"
 )
 
 // ServerJSONSchema is the "$schema" of a current server.json, which is how the MCP Registry
@@ -14,9 +15,6 @@ const ServerJSONSchema = "https://static.modelcontextprotocol.io/schemas/2025-12
 
 // TransportStdio is the transport of a package that speaks MCP on its standard input and output.
 const TransportStdio = "stdio"
-
-// maxPackages bounds the packages of one card. Real ones have up to a dozen.
-const maxPackages = 64
 
 // A Package is a program that a server.json offers to run on the user's own machine.
 type Package struct {
@@ -66,7 +64,7 @@ func (c *Card) readPackages(array ijson.Value) {
 			Transport:    cmp.Or(transport.Object().Text("type"), transport.Text(), TransportStdio),
 			raw:          item,
 		}
-		if found.Identifier != "" && len(c.Packages) < maxPackages {
+		if found.Identifier != "" && len(c.Packages) < limit.Packages {
 			c.Packages = append(c.Packages, found)
 		}
 	}

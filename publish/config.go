@@ -53,7 +53,7 @@ type Resource struct {
 
 // An MCPServer says how to reach an MCP server.
 type MCPServer struct {
-	// URL is the Streamable HTTP endpoint, and SSE the legacy one. At least one is required.
+	// URL is the Streamable HTTP endpoint, and SSE the legacy one. One of them, or a package, is required.
 	URL, SSE string
 	// Auth is "bearer", the name of a header such as "X-API-Key", "oauth", or empty for none.
 	Auth string
@@ -61,4 +61,56 @@ type MCPServer struct {
 	Headers map[string]string
 	// LinkEndpoint makes the entry's url the live endpoint, and not the card.
 	LinkEndpoint bool
+	// Name is the server's own name, such as io.github.example/tides. It defaults to one that is made from the domain.
+	Name string
+	// Packages are published in a server.json, which the card binds by digest.
+	Packages []Package
+}
+
+// A Package is a program that runs an MCP server on the user's machine. Its fields are those of server.json.
+type Package struct {
+	// RegistryType is npm, pypi, oci, nuget or mcpb, and Identifier is the package's name there.
+	RegistryType string `json:"registryType,omitempty"`
+	Identifier   string `json:"identifier,omitempty"`
+	// Version must be exact. An image may have it in Identifier, and an mcpb file needs FileSHA256 instead.
+	Version    string `json:"version,omitempty"`
+	FileSHA256 string `json:"fileSha256,omitempty"`
+	// RegistryBaseURL is empty for the type's usual registry.
+	RegistryBaseURL string `json:"registryBaseUrl,omitempty"`
+	RuntimeHint     string `json:"runtimeHint,omitempty"`
+	// Transport is zero for stdio.
+	Transport Transport `json:"transport,omitzero"`
+	// RuntimeArguments go to the program that runs the package, such as npx, and PackageArguments to the package.
+	RuntimeArguments     []Input `json:"runtimeArguments,omitempty"`
+	PackageArguments     []Input `json:"packageArguments,omitempty"`
+	EnvironmentVariables []Input `json:"environmentVariables,omitempty"`
+}
+
+// A Transport says how to reach a package that listens on a port.
+type Transport struct {
+	// Type is "streamable-http" or "sse".
+	Type    string  `json:"type,omitempty"`
+	URL     string  `json:"url,omitempty"`
+	Headers []Input `json:"headers,omitempty"`
+}
+
+// An Input is an argument, an environment variable, a header, or a {variable} in the value of one of those.
+type Input struct {
+	// Name includes a flag's dashes. An argument that has none is positional, and needs Value or ValueHint.
+	Name string `json:"name,omitempty"`
+	// Value is fixed. Without it, the user gives the value.
+	Value       string   `json:"value,omitempty"`
+	Description string   `json:"description,omitempty"`
+	Default     string   `json:"default,omitempty"`
+	Placeholder string   `json:"placeholder,omitempty"`
+	Choices     []string `json:"choices,omitempty"`
+	// Format is "string", "number", "boolean" or "filepath".
+	Format     string `json:"format,omitempty"`
+	IsRequired bool   `json:"isRequired,omitempty"`
+	// IsSecret is nil if you do not say. A value under a name such as API_KEY is refused unless it is new(false).
+	IsSecret *bool `json:"isSecret,omitempty"`
+	// ValueHint and IsRepeated are only for arguments.
+	ValueHint  string           `json:"valueHint,omitempty"`
+	IsRepeated bool             `json:"isRepeated,omitempty"`
+	Variables  map[string]Input `json:"variables,omitempty"`
 }

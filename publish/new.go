@@ -140,7 +140,10 @@ func (w *yamlWriter) addArtifact(m mapping, r Resource) {
 
 func (s *MCPServer) mapping() mapping {
 	m := mapping{}
-	m.setTexts(map[string]string{"url": s.URL, "sse": s.SSE, "auth": s.Auth})
+	m.setTexts(map[string]string{"url": s.URL, "sse": s.SSE, "auth": s.Auth, "name": s.Name})
+	if len(s.Packages) > 0 {
+		m["packages"] = jsonValue{s.Packages}
+	}
 	if len(s.Headers) > 0 {
 		m["headers"] = s.Headers
 	}

@@ -29,7 +29,10 @@ type MCP struct {
 	Auth           string `json:"auth" like:"authentication,authorization"`
 	Link           string `json:"link"`
 	Connection
-	Remotes []Remote `json:"remotes"`
+	Remotes  []Remote  `json:"remotes"`
+	Packages []Package `json:"packages" like:"package,command"`
+	// ServerJSON asks for a server.json even if there are no packages.
+	ServerJSON bool `json:"serverJson"`
 
 	Name        string      `json:"name"`
 	Version     string      `json:"version"`
@@ -91,6 +94,10 @@ func (v *validator) checkMCP(r *Resource) {
 		v.checkIcon(&server.Icons[i])
 	}
 	v.checkRemotes(server)
+	v.checkPackages(server)
+	if server.HasServerJSON() {
+		v.checkServerJSON(r)
+	}
 }
 
 func isServerName(name string) bool {

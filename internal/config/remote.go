@@ -27,7 +27,7 @@ type Connection struct {
 	Variables map[string]Input `json:"variables,omitempty"`
 }
 
-// A Header is a request header. Its value may hold {variables}.
+// A Header is a request header, or a package's environment variable. Its value may hold {variables}.
 type Header struct {
 	Name string `json:"name" key:""`
 	Input
@@ -46,9 +46,9 @@ func (v *validator) checkRemotes(server *MCP) {
 	shared.Headers = append(v.headersForAuth(server), server.Headers...)
 
 	var remotes []Remote
-	// With no endpoint at all, checking the empty "url" reports that it is missing.
-	hasOtherEndpoint := server.SSE != "" || len(server.Remotes) > 0
-	if server.URL != "" || !hasOtherEndpoint {
+	// With nothing else to publish, checking the empty "url" reports that it is missing.
+	needsURL := server.SSE == "" && len(server.Remotes) == 0 && !server.HasServerJSON()
+	if server.URL != "" || needsURL {
 		remote := Remote{Place: server.Place, URL: server.URL}
 		remotes = append(remotes, v.checkRemote(remote, "url", shared))
 	}
@@ -61,8 +61,20 @@ func (v *validator) checkRemotes(server *MCP) {
 	}
 	server.Remotes = remotes
 
-	if server.Link == LinkEndpoint && variablePattern.MatchString(remotes[0].URL) {
+	if remotes == nil {
+		v.checkNoEndpointKeys(server)
+	} else if server.Link == LinkEndpoint && variablePattern.MatchString(remotes[0].URL) {
 		v.Fail(server.Place, "link", `an entry's url cannot hold a {variable}; remove "link" to point it to the card`)
+	}
+}
+
+// checkNoEndpointKeys refuses the keys that would have no effect on a server with no endpoint.
+func (v *validator) checkNoEndpointKeys(server *MCP) {
+	for _, key := range []string{"auth", "headers", "variables", "supportedProtocolVersions"} {
+		if server.Has(key) && (key != "auth" || !strings.EqualFold(server.Auth, "none")) {
+			v.Fail(server.Place, key, `%q is about endpoints, and this server has none; add "url", `+
+				`or describe what a package needs under its "environmentVariables"`, key)
+		}
 	}
 }
 

@@ -65,3 +65,43 @@ func HoldsSecret(name string, isSecret *bool, text string) bool {
 	}
 	return !authSchemePattern.MatchString(strings.TrimRight(literal, " :"))
 }
+
+// IsSecretName reports whether the name of a variable or a flag suggests that its value is a secret.
+func IsSecretName(name string) bool { return secretNamePattern.MatchString(name) }
+
+// ArgumentHoldsSecret reports whether a word of a command seems to hold a credential. It may do so
+// by itself, as the value in NAME=value, or as the value of the flag in the previous word.
+func ArgumentHoldsSecret(previous, word string) bool {
+	name, value, hasName := strings.Cut(word, "=")
+	if hasName && !strings.Contains(name, "/") && (HoldsSecret(name, nil, value) || isURLWithSecret(value)) {
+		return true
+	}
+	// A header is often given as one word.
+	if name, value, hasName := strings.Cut(word, ":"); hasName && headerNamePattern.MatchString(name) &&
+		!strings.HasPrefix(value, "//") && HoldsSecret(name, nil, strings.TrimSpace(value)) {
+		return true
+	}
+	flag := ""
+	if strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=") && !strings.HasPrefix(word, "-") {
+		flag = previous
+	}
+	return HoldsSecret(flag, nil, word) || isURLWithSecret(word)
+}
+
+var headerNamePattern = regexp.MustCompile(`^[a-zA-Z][\w-]*$`)
+
+// isURLWithSecret reports whether text is a URL, of any scheme and perhaps with variables, that holds a password or a key.
+func isURLWithSecret(text string) bool {
+	u, err := url.Parse(variablePattern.ReplaceAllString(variablePortPattern.ReplaceAllString(text, "$1"), Placeholder))
+	if err != nil || u.Host == "" {
+		return false
+	}
+	// A database's URL often has a user's name alone.
+	if password, _ := u.User.Password(); password == "" || password == Placeholder {
+		u.User = nil
+	}
+	return URLHoldsSecret(u)
+}
+
+// variablePortPattern matches a port that is a variable, and captures what follows it.
+var variablePortPattern = regexp.MustCompile(`:\{\w+\}(/|\?|$)`)

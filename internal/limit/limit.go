@@ -46,6 +46,8 @@ const (
 	Signatures = 16
 	// Keys limits the keys that are tried for one signature.
 	Keys = 64
+	// Packages limits the packages of one server. Real ones have up to a dozen.
+	Packages = 64
 	// Links limits the links to catalogs that are taken from one page, robots.txt or DNS answer.
 	Links = 16
 	// Findings limits the findings with one code in one document.

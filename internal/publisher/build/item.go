@@ -17,6 +17,8 @@ type Item struct {
 	data ijson.Value
 	// digest is empty if the site does not write the artifact itself, and so cannot vouch for its bytes.
 	digest string
+	// folder is where its files go. It is empty until the first is published.
+	folder string
 	// children are the entries of an inline catalog, which is written in the same dialect as its parent.
 	children []*Item
 }

@@ -17,7 +17,7 @@ const artifactRoot = "/ard/"
 // with a slash is a file name, and goes in a folder of the item's own.
 func (b *builder) publishArtifact(item *Item, path, mediaType string, body []byte) {
 	if !strings.HasPrefix(path, "/") {
-		path = b.reserveFolder(item) + "/" + path
+		path = b.folderOf(item) + "/" + path
 	}
 	b.addFileIfFree(path, mediaType, body)
 	item.URL = b.absoluteURL(path)
@@ -52,6 +52,14 @@ func (b *builder) reservePath(path string) bool {
 	wasFree := !b.usedPaths[path]
 	b.usedPaths[path] = true
 	return wasFree
+}
+
+// folderOf returns the folder that all of the item's files share.
+func (b *builder) folderOf(item *Item) string {
+	if item.folder == "" {
+		item.folder = b.reserveFolder(item)
+	}
+	return item.folder
 }
 
 // reserveFolder returns an unused folder for the item's files. If the item's name is taken, as by

@@ -22,7 +22,7 @@ type ServerCard struct {
 	WebsiteURL  string             `json:"websiteUrl,omitzero"`
 	Repository  *config.Repository `json:"repository,omitzero"`
 	Icons       []config.Icon      `json:"icons,omitempty"`
-	Remotes     []config.Remote    `json:"remotes"`
+	Remotes     []config.Remote    `json:"remotes,omitempty"`
 	Meta        ijson.Value        `json:"_meta,omitzero"`
 }
 
@@ -36,6 +36,11 @@ func (b *builder) addServerCard(item *Item) error {
 	card := b.newServerCard(item)
 	if len(card.Name) > config.MaxServerNameLength {
 		return item.Errorf("mcp", `the card's name would pass 200 characters; give a shorter one as "name" under "mcp"`)
+	}
+	if server.HasServerJSON() {
+		if err := b.addServerJSON(item, &card); err != nil {
+			return item.Errorf("mcp", "%w", err)
+		}
 	}
 	if err := b.publishCard(item, ijson.Marshal(card), b.serverCardPath(card.Remotes), PathServerCard); err != nil {
 		return item.Errorf("mcp", "%w", err)
