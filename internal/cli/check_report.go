@@ -65,7 +65,7 @@ func (a *app) printReaderVerdict(v check.ReaderVerdict) {
 		labelColour = dim
 		notes = append(notes, "not chosen")
 	}
-	a.out.labelled(labelColour, v.Verdict, "  %-10s  %-23s  %s", v.Reader, v.Reader.Title(), strings.Join(notes, ", "))
+	a.out.labelled(labelColour, v.Verdict, "  %-10s  %-23s  %s", v.Reader, v.Title, strings.Join(notes, ", "))
 }
 
 var (

@@ -8,6 +8,7 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/trust"
 )
@@ -57,7 +58,9 @@ func printPackageCoverage(out *printer, entry discover.Entry) {
 	isCovered := entry.Status.AtLeast(trust.Identity) && slices.Contains(entry.Covers, trust.PartArtifact)
 	for _, p := range server.Packages {
 		coverage := "not covered by any signature"
-		if isCovered && serverjson.IsPinned(p.RegistryType, p.Identifier, p.Version) {
+		if isCovered && p.RegistryType == "mcpb" && ijson.Value(p.JSON()).Object().Text("fileSha256") != "" {
+			coverage = "its address and the digest of its file are covered"
+		} else if isCovered && serverjson.IsPinned(p.RegistryType, p.Identifier, p.Version) {
 			coverage = "its name and exact version are covered"
 		} else if isCovered {
 			coverage = "its name is covered, but it has no exact version"

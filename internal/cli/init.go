@@ -18,13 +18,22 @@ type initFlags struct {
 func (a *app) initCommand() *cobra.Command {
 	var f initFlags
 	cmd := &cobra.Command{
-		Use:   "init DOMAIN",
+		Use:   "init DOMAIN [-- COMMAND...]",
 		Short: "Start a site: a placard.yaml and a signing key",
 		Long: "Write a short placard.yaml and make a signing key. Neither is ever overwritten.\n" +
-			"placard.yaml can be filled from what you already run or publish.",
+			"placard.yaml can be filled from what you already run or publish.\n" +
+			"A COMMAND is run, with no shell, and read as an MCP server on its standard input and output.",
 		Example: "  placard init example.com\n" +
-			"  placard init example.com --mcp http://localhost:3000/mcp --skills skills",
-		Args: oneArgument("example.com"),
+			"  placard init example.com --mcp http://localhost:3000/mcp --skills skills\n" +
+			"  placard init example.com --from server.json\n" +
+			"  placard init example.com -- npx -y @example/server@1.2.0",
+		Args: func(cmd *cobra.Command, args []string) error {
+			own, err := f.imports.takeCommand(cmd, args)
+			if err != nil {
+				return err
+			}
+			return oneArgument("example.com")(cmd, own)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error { return a.runInit(cmd.Context(), &f, args[0]) },
 	}
 	f.config.addTo(cmd)

@@ -112,13 +112,13 @@ func (v *validator) checkServerVersion(r *Resource) {
 			server.Version, r.Version, r.At("version"))
 	}
 	r.Version = cmp.Or(server.Version, r.Version, defaultVersion)
-	if !isExactVersion(r.Version) {
+	if !IsExactVersion(r.Version) {
 		v.Fail(server.Place, "version", "a Server Card has one exact version, such as 1.2.0, not %.60q", r.Version)
 	}
 }
 
-// isExactVersion reports whether a Server Card may have this version. A range such as ^1.2 is not allowed.
-func isExactVersion(version string) bool {
+// IsExactVersion reports whether a Server Card may have this version. A range such as ^1.2 is not allowed.
+func IsExactVersion(version string) bool {
 	return !versionRangePattern.MatchString(version) && len(version) <= maxVersionLength
 }
 

@@ -62,7 +62,7 @@ var packageNames = map[string]struct {
 	example string
 }{
 	"npm":   {regexp.MustCompile(`^(@\w[\w.-]*/)?\w[\w.-]*$`), "@example/server"},
-	"pypi":  {regexp.MustCompile(`^[a-zA-Z0-9][\w.-]*$`), "example-server"},
+	"pypi":  {regexp.MustCompile(`^[a-zA-Z0-9][\w.-]*(\[[\w.,-]+\])?$`), "example-server"},
 	"nuget": {regexp.MustCompile(`^\w[\w.-]*$`), "Example.Server"},
 	"oci":   {regexp.MustCompile(`^[a-zA-Z0-9][\w./:-]*(@sha256:[0-9a-f]{64})?$`), "ghcr.io/example/server:1.2.0"},
 }

@@ -84,7 +84,7 @@ func (v *validator) checkProfiles(p *Profiles) {
 		v.Fail(p.Place, "brand", "the brand names the header X-<Brand>-Profile; "+
 			"use up to 40 ASCII letters, digits, spaces, dots and hyphens")
 	}
-	if !isExactVersion(p.Version) {
+	if !IsExactVersion(p.Version) {
 		v.Fail(p.Place, "version", "write one version, such as 1.2.0")
 	}
 	v.checkProfilesEndpoint(p)

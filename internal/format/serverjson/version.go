@@ -25,8 +25,8 @@ func IsPinned(registryType, identifier, version string) bool {
 		if !hasTag {
 			tag = version
 		}
-		return imageDigest.MatchString(identifier) ||
-			(strings.ContainsAny(tag, "0123456789") && !strings.ContainsAny(tag, "*^~<>= "))
+		isNumbered := strings.ContainsAny(tag, "0123456789") && !strings.ContainsAny(tag, "*^~<>= ")
+		return (isNumbered && !strings.Contains(tag, Latest)) || imageDigest.MatchString(identifier)
 	}
 	return anyVersion.MatchString(version) && !wildcard.MatchString(version)
 }

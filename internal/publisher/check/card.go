@@ -23,6 +23,11 @@ func (s scope) checkCard(kind catalog.Kind, content ijson.Value) {
 	default:
 		s.checkSchema(A2A, olderAgentCardSchema, content)
 	}
+	s.checkEndpoints(content)
+}
+
+// checkEndpoints checks each endpoint of a card or a server.json.
+func (s scope) checkEndpoints(content ijson.Value) {
 	if card, err := catalog.ParseCard(content); err == nil {
 		for _, remote := range card.Remotes() {
 			s.checkRemote(remote)

@@ -44,6 +44,10 @@ type checker struct {
 	client     *fetch.Client
 	// isFile reports that the target is one local file, so nothing that it links to is fetched.
 	isFile bool
+	// isServerJSON reports that the target is a server.json.
+	isServerJSON bool
+	// readEveryCard guards a second discovery, which few sites need.
+	readEveryCard sync.Once
 	// aiCatalog describes the root catalog that AI Catalog readers get. It is zero if there is none.
 	aiCatalog rootCatalog
 

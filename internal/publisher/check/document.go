@@ -24,8 +24,18 @@ func (c *checker) checkDocument(ctx context.Context, document discover.Document)
 		c.checkCatalog(ctx, document)
 		return
 	}
+	if document.Via == discover.ViaMCPRegistry {
+		c.isServerJSON = true
+		return // checkEntry checks the server.json in the record.
+	}
 	s := c.scopeOf(document.URL, readerOfCard(document.Kind))
-	s.checkCard(document.Kind, s.reload(ctx, "application/json"))
+	content := s.reload(ctx, "application/json")
+	if document.Via == discover.ViaTarget && document.Kind == catalog.KindMCP && isMeantAsServerJSON(document.URL, content) {
+		c.isServerJSON = true
+		s.checkServerJSON(content)
+		return
+	}
+	s.checkCard(document.Kind, content)
 }
 
 func (c *checker) checkCatalog(ctx context.Context, document discover.Document) {
@@ -85,7 +95,11 @@ func (s scope) checkSchema(reader Reader, schema rule, value ijson.Value) {
 func (s scope) reload(ctx context.Context, mediaType string) ijson.Value {
 	var body []byte
 	if strings.Contains(s.document, "://") {
-		body = s.fetchAndCheckHeaders(ctx, mediaType)
+		var cause *fetch.Error
+		body, cause = s.fetchAndCheckHeaders(ctx, mediaType)
+		if cause != nil {
+			s.report(catalog.Error, cause.Code, "it could not be read again: "+cause.Message, cause.Hint)
+		}
 	} else if s.isFile {
 		body, _ = os.ReadFile(s.document) // Discovery has just read it.
 	}
@@ -93,15 +107,14 @@ func (s scope) reload(ctx context.Context, mediaType string) ijson.Value {
 }
 
 // fetchAndCheckHeaders returns the body of the scope's document, and checks how it is served.
-func (s scope) fetchAndCheckHeaders(ctx context.Context, mediaType string) []byte {
+func (s scope) fetchAndCheckHeaders(ctx context.Context, mediaType string) ([]byte, *fetch.Error) {
 	request := fetch.Request{URL: s.document, Accept: acceptHeader(mediaType), Limit: limit.Catalog}
 	response, body, err := s.client.Read(ctx, request)
 	if cause, ok := errors.AsType[*fetch.Error](err); ok {
-		s.report(catalog.Error, cause.Code, "it could not be read again: "+cause.Message, cause.Hint)
-		return nil
+		return nil, cause
 	}
 	s.checkHeaders(ctx, response, mediaType, mustRevalidate)
-	return body
+	return body, nil
 }
 
 // keepAndParse returns a document's JSON, or nil if that is invalid. It keeps the text, up to a limit
@@ -133,6 +146,19 @@ func (c *checker) addDiscoveryFinding(ctx context.Context, finding catalog.Findi
 	readers := c.readersOfCatalog(finding.Document)
 	attempt, wasRefused := c.refusedAttempt(finding.Document)
 	switch {
+	case wasRefused && attempt.Via == discover.ViaTarget && hasServerJSONFileName(finding.Document):
+		c.isServerJSON = true
+		readers = []Reader{MCP}
+		s := c.scopeOf(finding.Document, readers...)
+		if value := s.reload(ctx, "application/json"); value != nil {
+			s.checkServerJSON(value)
+			return // The schema's findings replace this one.
+		}
+	case finding.Code == catalog.CodeBoundFile:
+		readers = []Reader{MCP}
+		if c.isFile {
+			finding.Severity = catalog.Warning // The file may not be deployed yet.
+		}
 	case wasRefused && (attempt.IsCard || hasCardFileName(finding.Document)):
 		kind := guessCardKind(finding.Document)
 		readers = []Reader{readerOfCard(kind)}

@@ -12,11 +12,16 @@ import (
 
 // checkEntry checks an entry's signatures, its URL and its artifact.
 func (c *checker) checkEntry(ctx context.Context, entry discover.Entry) {
+	if entry.Owner != "" {
+		c.scopeOf(entry.Document, MCP).at("/server").checkServerJSON(entry.Card.JSON())
+		return
+	}
 	s := c.scopeOf(entry.Document, c.readersOfEntry(entry)...).at(entry.Entry.Pointer)
 	s.checkTrustStatus(entry)
 	if isUnlistedCard(entry) {
 		// checkDocument has checked the rest of the card.
 		s.checkSignatureSuitsEachSDK(entry, entry.Card.JSON())
+		c.checkBoundServerJSON(ctx, entry, entry.Card.JSON())
 		return
 	}
 	isSafeToFetch := s.checkAddress(entry.Entry.URL)
@@ -33,6 +38,7 @@ func (c *checker) checkEntry(ctx context.Context, entry discover.Entry) {
 	if kind := catalog.KindOf(entry.Entry.Type); isCardKind(kind) && content != nil {
 		contentScope.forReaders(readerOfCard(kind)).checkCard(kind, content)
 		contentScope.checkSignatureSuitsEachSDK(entry, content)
+		c.checkBoundServerJSON(ctx, entry, content)
 	}
 }
 

@@ -30,6 +30,8 @@ type Report struct {
 // A ReaderVerdict says whether one reader can use the site.
 type ReaderVerdict struct {
 	Reader Reader `json:"reader"`
+	// Title names the reader for people.
+	Title string `json:"-"`
 	// Verdict is [Pass], [Fail] or [None].
 	Verdict string `json:"verdict"`
 	// Conforms reports that the documents follow the reader's schema, whatever else is wrong.
@@ -120,6 +122,10 @@ func (c *checker) localPathOf(document string) string {
 
 func (c *checker) verdictFor(ctx context.Context, reader Reader) ReaderVerdict {
 	v := ReaderVerdict{Reader: reader, Conforms: !c.breaksSchemaOf[reader], Decides: c.decidesResult(reader)}
+	v.Title = reader.Title()
+	if reader == MCP && c.isServerJSON {
+		v.Title = "server.json clients"
+	}
 	for _, finding := range c.findings.items {
 		if !slices.Contains(finding.Readers, reader) {
 			continue

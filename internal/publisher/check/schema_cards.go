@@ -21,21 +21,25 @@ var inputMembers = members{
 	"format":      oneOf("string", "number", "boolean", "filepath"),
 }
 
-// serverCardSchema is version 1 of the MCP Server Card, as SEP-2127 defines it.
-var serverCardSchema = object(members{
-	"$schema!":     oneOf(catalog.ServerCardSchema),
+// serverMembers are common to a Server Card and a server.json.
+var serverMembers = members{
 	"version!":     stringOfLength(0, 255),
 	"description!": stringOfLength(1, 100),
 	"title":        stringOfLength(1, 100),
 	"name!":        allOf(serverName, stringOfLength(3, 200)),
 	"websiteUrl":   absoluteURI,
-	"_meta":        anyObject,
 	"repository": object(members{
 		"url!":      absoluteURI,
 		"source!":   anyString,
 		"subfolder": anyString,
 		"id":        anyString,
 	}),
+}
+
+// serverCardSchema is version 1 of the MCP Server Card, as SEP-2127 defines it.
+var serverCardSchema = object(serverMembers.with(members{
+	"$schema!": oneOf(catalog.ServerCardSchema),
+	"_meta":    anyObject,
 	"icons": arrayOf(object(members{
 		"src!":     absoluteURI,
 		"mimeType": anyString,
@@ -52,7 +56,7 @@ var serverCardSchema = object(members{
 			"variables": mapOf(object(inputMembers)),
 		}))),
 	})),
-})
+}))
 
 // agentCardMembers are common to agent cards of A2A 0.3 and 1.0.
 var agentCardMembers = members{

@@ -1,8 +1,11 @@
 package importer
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -10,6 +13,7 @@ import (
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/dial"
 	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/trust"
 )
@@ -20,8 +24,14 @@ func (d *Importer) AddCatalog(ctx context.Context, target string) error {
 	if err != nil {
 		return err
 	}
+	if only := report.Entries[0]; len(report.Entries) == 1 && isLoneServerJSON(only) {
+		if err := d.addServerJSON(only.Card); err != nil {
+			return fmt.Errorf("%w: %s cannot be published:\n%w", dial.ErrRejected, target, err)
+		}
+		return nil
+	}
 	for _, finding := range report.Findings {
-		if finding.Code == catalog.CodeBadEntry {
+		if finding.Code == catalog.CodeBadEntry || finding.Code == catalog.CodeBoundFile {
 			d.addNote("%s", finding.Message)
 		}
 	}
@@ -40,6 +50,16 @@ func (d *Importer) AddCatalog(ctx context.Context, target string) error {
 	}
 	d.resources = append(d.resources, resources...)
 	return nil
+}
+
+// isLoneServerJSON reports whether an entry stands for a server.json that no catalog lists: a file, or a registry's record.
+func isLoneServerJSON(entry discover.Entry) bool {
+	if entry.Card == nil || entry.Card.Kind != catalog.KindMCP || (entry.Identifier != entry.Document && entry.Owner == "") {
+		return false
+	}
+	isNamedSo := filepath.Base(entry.Document) == "server.json" && serverjson.IsName(entry.Card.Name)
+	isServerCard := ijson.Value(entry.Card.JSON()).Object().Text("$schema") == catalog.ServerCardSchema
+	return entry.Card.IsServerJSON() || (isNamedSo && !isServerCard)
 }
 
 // parentPointer returns the JSON Pointer of the inline catalog that lists an entry, or "" if the document's root lists it.
@@ -85,7 +105,10 @@ func (d *Importer) convertEntry(all []discover.Entry, entry discover.Entry) (ijs
 	resource = withStringList(resource, "capabilities", entry.Entry.Capabilities)
 	resource = withStringList(resource, "queries", entry.Entry.RepresentativeQueries)
 
-	artifact := d.convertArtifact(all, entry, name)
+	artifact, err := d.convertArtifact(all, entry, name)
+	if err != nil {
+		return nil, err
+	}
 	if artifact.Get("a2a") != nil || artifact.Get("mcp").Object().Get("version") != nil {
 		resource = resource.Without("version") // The card has its own version, and the two must not conflict.
 	}
@@ -129,7 +152,7 @@ func optionalMembers(entry discover.Entry) ijson.Object {
 }
 
 // convertArtifact returns the keys of a resource that name its artifact, such as "mcp", or "type" and "url".
-func (d *Importer) convertArtifact(all []discover.Entry, entry discover.Entry, name string) ijson.Object {
+func (d *Importer) convertArtifact(all []discover.Entry, entry discover.Entry, name string) (ijson.Object, error) {
 	kind := catalog.KindOf(entry.Entry.Type)
 	isInline := entry.Entry.Data != nil
 	takesOverCard := d.takesOverCard(entry)
@@ -141,20 +164,29 @@ func (d *Importer) convertArtifact(all []discover.Entry, entry discover.Entry, n
 	}
 	switch {
 	case takesOverCard && kind == catalog.KindA2A:
-		return artifact.WithText("a2a", d.addAgentCardFile(name, entry.Card))
+		return artifact.WithText("a2a", d.addAgentCardFile(name, entry.Card)), nil
+	case takesOverCard && entry.Card.BindsServerJSON() && entry.ServerJSON == nil:
+		return nil, errors.New("the server.json that its card binds could not be checked; import that file by itself")
+	case takesOverCard && (entry.ServerJSON != nil || entry.Card.IsServerJSON()):
+		server, err := d.convertServerJSON(cmp.Or(entry.ServerJSON, entry.Card))
+		// A card's endpoints say more than those of the file that it binds.
+		if remotes := ijson.Value(entry.Card.JSON()).Object().Get("remotes"); entry.ServerJSON != nil && remotes.IsArray() {
+			server = server.With("remotes", remotes)
+		}
+		return artifact.With("mcp", server.Value()), err
 	case takesOverCard && kind == catalog.KindMCP && len(entry.Card.Endpoints) > 0:
-		return artifact.With("mcp", d.convertServerCard(entry).Value())
+		return artifact.With("mcp", d.convertServerCard(entry).Value()), nil
 	case isInline && kind == catalog.KindCatalog:
 		children := d.convertEntries(all, func(child discover.Entry) bool {
 			return child.Document == entry.Document && parentPointer(child) == entry.Entry.Pointer+"/data"
 		})
-		return artifact.With("resources", ijson.Array(children))
+		return artifact.With("resources", ijson.Array(children)), nil
 	case isInline:
 		file := name + ".json"
 		d.addJSONFile(file, entry.Entry.Data)
-		return artifact.WithText("type", entry.Entry.Type).WithText("file", file)
+		return artifact.WithText("type", entry.Entry.Type).WithText("file", file), nil
 	default:
-		return artifact.WithText("type", currentMediaType(entry.Entry.Type)).WithText("url", d.deployedURL(entry.URL))
+		return artifact.WithText("type", currentMediaType(entry.Entry.Type)).WithText("url", d.deployedURL(entry.URL)), nil
 	}
 }
 

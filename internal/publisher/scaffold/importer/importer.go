@@ -1,5 +1,5 @@
-// Package importer writes a placard.yaml from what a publisher already has: a running MCP server, an
-// agent card, skills, or a catalog.
+// Package importer writes a placard.yaml from what a publisher already has: a running MCP server or its
+// command, a server.json, an agent card, skills, or a catalog.
 package importer
 
 import (
@@ -38,6 +38,8 @@ type Importer struct {
 	usedNames []string
 	// serverURLs are the endpoints of the running servers that have been added.
 	serverURLs []string
+	// serverIndexes gives the position in resources of each of those, by the name that it gives itself.
+	serverIndexes map[string]int
 }
 
 // ConfigYAML returns the content of placard.yaml.

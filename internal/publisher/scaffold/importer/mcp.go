@@ -24,7 +24,7 @@ func (d *Importer) AddMCPServer(ctx context.Context, address string, credentials
 	address = config.AddMissingScheme(address)
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" {
-		return fmt.Errorf("--mcp takes the server's URL, such as https://%s/mcp", d.Domain)
+		return fmt.Errorf("--mcp takes the server's URL, such as https://%s/mcp; put a command after --, with no quotes around it", d.Domain)
 	}
 	client, err := d.newClientFor(u)
 	if err != nil {
@@ -55,6 +55,10 @@ func (d *Importer) AddMCPServer(ctx context.Context, address string, credentials
 	resource := d.resourceFromSession(name, session, server)
 	// A server could echo the key that it was given, which would then be published.
 	redacted := dialer.Redact(string(resource.Value()))
+	if d.serverIndexes == nil {
+		d.serverIndexes = map[string]int{}
+	}
+	d.serverIndexes[serverInfo(session).Name] = len(d.resources)
 	return d.addResource(ijson.Value(redacted).Object())
 }
 

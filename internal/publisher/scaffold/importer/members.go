@@ -4,12 +4,17 @@ import "github.com/placard/placard/internal/format/ijson"
 
 // withStringList returns object with one more member, unless the list is empty.
 func withStringList(object ijson.Object, name string, list []string) ijson.Object {
-	if len(list) == 0 {
-		return object
-	}
 	var items []ijson.Value
 	for _, text := range list {
 		items = append(items, ijson.String(text))
+	}
+	return withList(object, name, items)
+}
+
+// withList is like withStringList, for any values.
+func withList(object ijson.Object, name string, items []ijson.Value) ijson.Object {
+	if len(items) == 0 {
+		return object
 	}
 	return object.With(name, ijson.Array(items))
 }

@@ -1,0 +1,123 @@
+package check
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/format/binding"
+	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/format/serverjson"
+)
+
+// isMeantAsServerJSON reports whether a document that was named directly is to be checked as a server.json. One
+// that is where clients look for a Server Card is checked as a card, whatever it holds, since they will read it so.
+func isMeantAsServerJSON(address string, content ijson.Value) bool {
+	if hasCardFileName(address) || content.Object().Text("$schema") == catalog.ServerCardSchema {
+		return false
+	}
+	card, err := catalog.ParseCard(content)
+	return hasServerJSONFileName(address) || (err == nil && card.IsServerJSON())
+}
+
+func hasServerJSONFileName(address string) bool {
+	return path.Base(strings.ReplaceAll(address, `\`, "/")) == "server.json"
+}
+
+// checkServerJSON checks a server.json against its schema and the official registry's further rules, and looks for secrets.
+func (s scope) checkServerJSON(content ijson.Value) {
+	if content == nil {
+		return
+	}
+	s.checkSchema(MCP, serverJSONSchema, content)
+	officialRegistryRules(content, jsontext.Pointer(s.pointer), func(code string, at jsontext.Pointer, message, hint string) {
+		s.at(string(at)).report(catalog.Warning, code, message, hint)
+	})
+	s.checkEndpoints(content)
+	for i, item := range content.Object().Get("packages").Items() {
+		s.at(fmt.Sprintf("%s/packages/%d", s.pointer, i)).checkPackage(item.Object())
+	}
+}
+
+// checkPackage checks that a package has one version, and that none of its inputs holds a secret.
+func (s scope) checkPackage(p ijson.Object) {
+	registryType, identifier := p.Text("registryType"), p.Text("identifier")
+	if p.Text("fileSha256") == "" && identifier != "" && !serverjson.IsPinned(registryType, identifier, p.Text("version")) {
+		s.report(catalog.Warning, "inexact-version",
+			fmt.Sprintf("%.200q has no exact version, so what it runs can change, and Placard does not install it", identifier),
+			"name one version, such as 1.2.0")
+	}
+	for _, list := range []string{"runtimeArguments", "packageArguments", "environmentVariables"} {
+		for i, item := range p.Get(list).Items() {
+			input := item.Object()
+			name := cmp.Or(input.Text("name"), input.Text("valueHint"))
+			s.at(fmt.Sprintf("%s/%s/%d", s.pointer, list, i)).checkInputHoldsNoSecret(name, input)
+		}
+	}
+}
+
+// checkInputHoldsNoSecret reports a value that is plainly a credential as an error, and any value of a secret as a warning.
+func (s scope) checkInputHoldsNoSecret(name string, input ijson.Object) {
+	isSecret := string(input.Get("isSecret")) == "true"
+	for _, text := range []string{input.Text("value"), input.Text("default")} {
+		if config.HoldsSecret(name, new(false), text) {
+			s.report(catalog.Error, "secret-published", fmt.Sprintf("the input %.60q holds a credential", name), hintRevoke)
+		} else if config.HoldsSecret(name, &isSecret, text) {
+			message := fmt.Sprintf("the secret %.60q has a value, which anyone can read", name)
+			s.report(catalog.Warning, "secret-published", message, hintRevoke)
+		}
+	}
+	for _, variable := range input.Get("variables").Object() {
+		s.checkInputHoldsNoSecret(variable.Name, variable.Value.Object())
+	}
+}
+
+// checkBoundServerJSON checks the server.json that an entry's card binds, if it binds one, and how that is served.
+func (c *checker) checkBoundServerJSON(ctx context.Context, entry discover.Entry, content ijson.Value) {
+	card, err := catalog.ParseCard(content)
+	if err != nil || !card.BindsServerJSON() || c.isFile {
+		return
+	}
+	if entry.Card == nil {
+		c.readEveryCard.Do(func() { c.addBoundFileFindings(ctx) })
+	}
+	bound, _ := binding.Find(content, binding.ServerJSON)
+	base, err := url.Parse(cmp.Or(entry.URL, entry.Document))
+	if err != nil || bound.URL == "" {
+		return
+	}
+	address, err := base.Parse(bound.URL)
+	if err != nil || c.hasTooManyTimeouts(address.String()) {
+		return
+	}
+	s := c.scopeOf(c.client.Canonical(address).String(), MCP)
+	// Discovery reports a file that is out of reach.
+	if body, err := s.fetchAndCheckHeaders(ctx, "application/json"); err == nil {
+		s.checkServerJSON(s.keepAndParse(s.document, body))
+	} else if err.Code == catalog.CodeTimeout {
+		c.countTimeout(s.document)
+	}
+}
+
+// addBoundFileFindings has discovery check the files that unsigned cards bind. By default it reads no such card.
+func (c *checker) addBoundFileFindings(ctx context.Context) {
+	options := c.options.Find
+	options.ReadCards = true
+	options.Progress = nil
+	report, err := discover.Find(ctx, c.target, options)
+	if err != nil {
+		return // The context is done, which the caller reports.
+	}
+	for _, finding := range slices.DeleteFunc(report.Findings, func(f catalog.Finding) bool { return f.Code != catalog.CodeBoundFile }) {
+		c.addFinding([]Reader{MCP}, finding)
+	}
+}
