@@ -48,7 +48,8 @@ func isServerJSON(object ijson.Object) bool {
 	if schema == ServerCardSchema {
 		return false
 	}
-	hasSchema := strings.HasSuffix(schema, "/server.schema.json") || strings.HasSuffix(schema, "/server.json")
+	hasSchema := strings.HasSuffix(schema, "/server.schema.json") || strings.HasSuffix(schema, "/server.json") ||
+		(strings.HasPrefix(schema, "https://registry.modelcontextprotocol.io/") && !strings.Contains(schema, "card"))
 	return hasSchema || (object.Get("packages").IsArray() && object.Text("name") != "")
 }
 

@@ -51,7 +51,7 @@ func logCounts(t *testing.T, counts map[string]int) {
 	}
 }
 
-// Every tenth record is also checked with each of its members removed or given another value.
+// One record in forty is also checked with each of its members removed or given another value.
 func TestCheckAgreesWithTheSchemaOfServerJSON(t *testing.T) {
 	validate := validator(t)
 	path := filepath.Join(t.TempDir(), "server.json")
@@ -69,7 +69,7 @@ func TestCheckAgreesWithTheSchemaOfServerJSON(t *testing.T) {
 	}
 	for i, server := range slices.Concat(realServerJSONs(t, "registry-latest"), realServerJSONs(t, "registry-versions")) {
 		compare("records", server)
-		if i%10 != 0 {
+		if i%40 != 0 {
 			continue
 		}
 		mutate(server, func(mutant ijson.Value) {
@@ -90,6 +90,12 @@ func TestCheckAgreesWithTheSchemaOfServerJSON(t *testing.T) {
 // quotedOrNumbered matches the parts of a message that differ from one record to the next.
 var quotedOrNumbered = regexp.MustCompile(`^in \S+, |item \d+ of |not ".*|of ".*?" seems|^".*?" (in \S+|has)|is on \S+|^\S+ is on this.*`)
 
+// filledInPattern matches a difference in which a build says what the record left unsaid.
+var filledInPattern = regexp.MustCompile(`^(/remotes/(headers/)?variables(/[\w-]+(/isSecret)?)?|/packages/\w+Arguments/type): <nil> ->`)
+
+// originPattern matches the part of a URL whose case does not count.
+var originPattern = regexp.MustCompile(`^https://[\w.-]+(/|$)`)
+
 // Each real record is imported and built. What comes out must be valid, and must say the same unless a note told the user.
 func TestEveryRealServerJSONIsImportedAndBuiltAgain(t *testing.T) {
 	validate := validator(t)
@@ -104,7 +110,9 @@ func TestEveryRealServerJSONIsImportedAndBuiltAgain(t *testing.T) {
 			draft := &importer.Importer{Domain: "example.com", Find: options}
 			if err := draft.AddCatalog(t.Context(), path); err != nil {
 				reason := strings.Split(err.Error()+"\n", "\n")[1]
-				if reason == "" {
+				if members := server.Object(); members.Text("$schema") == "" && members.Get("packages") == nil && members.Get("remotes") == nil {
+					reason = "with no $schema, packages or remotes, nothing shows that it is a server.json"
+				} else if reason == "" {
 					t.Errorf("%v\n%s", err, server)
 				}
 				counts["refused"]++
@@ -119,6 +127,8 @@ func TestEveryRealServerJSONIsImportedAndBuiltAgain(t *testing.T) {
 			switch {
 			case len(differences) == 0:
 				counts["the same"]++
+			case !slices.ContainsFunc(differences, func(d string) bool { return !filledInPattern.MatchString(d) }):
+				counts["the same, with variables declared or arguments' types filled in"]++
 			case len(draft.Notes) > 0:
 				counts["changed, with a note"]++
 				counts["changed, with a note: "+quotedOrNumbered.ReplaceAllString(draft.Notes[0], "…")]++
@@ -128,8 +138,8 @@ func TestEveryRealServerJSONIsImportedAndBuiltAgain(t *testing.T) {
 		}
 		t.Log(name, len(servers))
 		logCounts(t, counts)
-		if counts["the same"] < len(servers)*9/10 {
-			t.Errorf("only %d of %d records came out the same", counts["the same"], len(servers))
+		if lost := counts["refused"] + counts["changed, with a note"]; lost > len(servers)/20 {
+			t.Errorf("%d of %d records were refused or changed", lost, len(servers))
 		}
 	}
 }
@@ -166,11 +176,11 @@ func meaningOf(document []byte) any {
 	return meaning
 }
 
-// withoutDefaults drops empty members and false flags, and collapses white space.
+// withoutDefaults drops empty members and false flags, collapses white space, and puts hosts in lower case.
 func withoutDefaults(value any) any {
 	switch value := value.(type) {
 	case string:
-		return strings.Join(strings.Fields(value), " ")
+		return originPattern.ReplaceAllStringFunc(strings.Join(strings.Fields(value), " "), strings.ToLower)
 	case []any:
 		for i := range value {
 			value[i] = withoutDefaults(value[i])

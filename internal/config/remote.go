@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -42,6 +43,10 @@ func isBadProtocolVersion(version string) bool { return !protocolVersionPattern.
 // checkRemotes checks every endpoint of a server, whether it was given by "url", "sse" or "remotes",
 // and lists them all in server.Remotes.
 func (v *validator) checkRemotes(server *MCP) {
+	v.variablePattern = variablePattern
+	if server.HasServerJSON() {
+		v.variablePattern = serverJSONVariablePattern
+	}
 	shared := server.Connection
 	shared.Headers = append(v.headersForAuth(server), server.Headers...)
 
@@ -57,7 +62,14 @@ func (v *validator) checkRemotes(server *MCP) {
 		remotes = append(remotes, v.checkRemote(remote, "sse", shared))
 	}
 	for _, remote := range server.Remotes {
-		remotes = append(remotes, v.checkRemote(remote, "url", shared))
+		checked := v.checkRemote(remote, "url", shared)
+		if server.HasServerJSON() && len(remote.Variables) > 0 {
+			// An imported server.json keeps the variables that its URL does not use.
+			v.checkVariables(remote.Variables)
+			maps.Copy(remote.Variables, checked.Variables)
+			checked.Variables = remote.Variables
+		}
+		remotes = append(remotes, checked)
 	}
 	server.Remotes = remotes
 
@@ -171,7 +183,7 @@ func (v *validator) checkRemoteURL(r *Remote, urlKey string) {
 	case r.Variables == nil:
 		v.checkURL(r.Place, urlKey, &r.URL)
 	default:
-		sample := sampleURL(r.URL)
+		sample := v.sampleURL(r.URL)
 		v.checkURL(r.Place, urlKey, &sample)
 	}
 }

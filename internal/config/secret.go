@@ -45,7 +45,7 @@ func URLHoldsSecret(u *url.URL) bool {
 // HoldsSecret reports whether text, the value of the named header or variable, seems to hold a
 // credential. isSecret is what the publisher declared about the value, or nil.
 func HoldsSecret(name string, isSecret *bool, text string) bool {
-	literal := variablePattern.ReplaceAllString(text, "")
+	literal := serverJSONVariablePattern.ReplaceAllString(text, "")
 	hasVariables := literal != text
 
 	// Text that is plainly a credential counts as one, whatever was declared.
@@ -92,7 +92,8 @@ var headerNamePattern = regexp.MustCompile(`^[a-zA-Z][\w-]*$`)
 
 // isURLWithSecret reports whether text is a URL, of any scheme and perhaps with variables, that holds a password or a key.
 func isURLWithSecret(text string) bool {
-	u, err := url.Parse(variablePattern.ReplaceAllString(variablePortPattern.ReplaceAllString(text, "$1"), Placeholder))
+	withoutPort := variablePortPattern.ReplaceAllString(text, "$1")
+	u, err := url.Parse(serverJSONVariablePattern.ReplaceAllString(withoutPort, Placeholder))
 	if err != nil || u.Host == "" {
 		return false
 	}
@@ -104,4 +105,4 @@ func isURLWithSecret(text string) bool {
 }
 
 // variablePortPattern matches a port that is a variable, and captures what follows it.
-var variablePortPattern = regexp.MustCompile(`:\{\w+\}(/|\?|$)`)
+var variablePortPattern = regexp.MustCompile(`:\{[\w-]+\}(/|\?|$)`)

@@ -6,6 +6,7 @@ package config
 
 import (
 	"cmp"
+	"regexp"
 
 	"github.com/placard/placard/internal/config/yamlfile"
 )
@@ -50,7 +51,7 @@ func ParseGenerated(locator yamlfile.Locator, data []byte) (*Site, error) {
 	site.Warnings = yamlfile.CutValues(locator, data)
 	site.setDefaults()
 
-	v := &validator{site: site, resourcesSeen: map[ResourceKey]*Resource{}}
+	v := &validator{site: site, resourcesSeen: map[ResourceKey]*Resource{}, variablePattern: variablePattern}
 	v.checkSite()
 	return site, v.Err()
 }
@@ -74,6 +75,8 @@ type validator struct {
 	site *Site
 	// resourcesSeen holds the resources checked so far, to detect one that is listed twice.
 	resourcesSeen map[ResourceKey]*Resource
+	// variablePattern matches a variable of the MCP server that is being checked.
+	variablePattern *regexp.Regexp
 }
 
 func (v *validator) checkSite() {

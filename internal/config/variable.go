@@ -28,11 +28,23 @@ const Placeholder = "placard.variable"
 // variablePattern matches a {variable}, and captures its name.
 var variablePattern = regexp.MustCompile(`\{([a-zA-Z_][a-zA-Z0-9_]*)\}`)
 
+// serverJSONVariablePattern is variablePattern for a server.json, in which a variable's name may have hyphens.
+var serverJSONVariablePattern = regexp.MustCompile(`\{([a-zA-Z_][a-zA-Z0-9_-]*)\}`)
+
+// VariablesIn returns the names of the variables that a value in a server.json uses.
+func VariablesIn(text string) []string {
+	var names []string
+	for _, match := range serverJSONVariablePattern.FindAllStringSubmatch(text, -1) {
+		names = append(names, match[1])
+	}
+	return names
+}
+
 // sampleURL replaces the variables in a URL template, so that the result can be checked like any other URL.
-func sampleURL(template string) string {
+func (v *validator) sampleURL(template string) string {
 	// A placeholder is not a valid port, so a variable port becomes part of the host.
 	sample := strings.ReplaceAll(template, ":{", ".{")
-	sample = variablePattern.ReplaceAllString(sample, Placeholder)
+	sample = v.variablePattern.ReplaceAllString(sample, Placeholder)
 	// A variable may stand for the whole origin.
 	if strings.HasPrefix(template, "{") {
 		sample = "https://example.com/" + sample
@@ -44,7 +56,7 @@ func sampleURL(template string) string {
 // declareVariables returns a checked declaration for each variable that text uses, or nil if it uses
 // none. If textIsSecret is set, the variables are secret unless their declarations say otherwise.
 func (v *validator) declareVariables(text string, textIsSecret bool, scopes ...map[string]Input) map[string]Input {
-	matches := variablePattern.FindAllStringSubmatch(text, -1)
+	matches := v.variablePattern.FindAllStringSubmatch(text, -1)
 	if len(matches) == 0 {
 		return nil
 	}

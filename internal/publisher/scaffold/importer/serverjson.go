@@ -118,7 +118,7 @@ func (d *Importer) keepValid(key string, value ijson.Value) (kept ijson.Value, p
 	var items []ijson.Value
 	for i, item := range value.Items() {
 		if address := item.Object().Text("url"); key == "remotes" {
-			item = item.Object().WithText("url", d.deployedURL(address)).Value()
+			item = withOptionalVariables(item.Object()).WithText("url", d.deployedURL(address)).Value()
 		}
 		if err := validate(ijson.Array([]ijson.Value{item})); err != nil {
 			problems = append(problems, fmt.Sprintf("item %d of %q was left out: %v", i+1, key, err))
@@ -187,9 +187,44 @@ func (d *Importer) tidyMember(name string, value ijson.Value, known shape, path 
 		for _, item := range value.Items() {
 			items = append(items, tidy("", item))
 		}
+		if name == "headers" || name == "environmentVariables" {
+			items = d.withOneOfEachName(items, path)
+		}
 		return ijson.Array(items)
 	}
 	return tidy("", value)
+}
+
+// withOneOfEachName returns the first header or environment variable of each name.
+func (d *Importer) withOneOfEachName(inputs []ijson.Value, path string) []ijson.Value {
+	seen := map[string]bool{"": true}
+	return slices.DeleteFunc(inputs, func(input ijson.Value) bool {
+		name := input.Object().Text("name")
+		wasSeen := seen[name]
+		if wasSeen {
+			d.addNote("an item with no name, or with an earlier one's, was left out of %s", path)
+		}
+		seen[name] = true
+		return wasSeen
+	})
+}
+
+// withOptionalVariables declares each variable that a header uses and nothing declares, unless the
+// header is required. In placard.yaml such a variable is required, which would make the header so.
+func withOptionalVariables(remote ijson.Object) ijson.Object {
+	var headers []ijson.Value
+	for _, item := range remote.Get("headers").Items() {
+		header := item.Object()
+		for _, name := range config.VariablesIn(header.Text("value")) {
+			declared := header.Get("variables").Object()
+			isDeclared := declared.Get(name) != nil || remote.Get("variables").Object().Get(name) != nil
+			if !isDeclared && string(header.Get("isRequired")) != "true" {
+				header = header.With("variables", declared.With(name, ijson.Value(`{"isRequired":false}`)).Value())
+			}
+		}
+		headers = append(headers, header.Value())
+	}
+	return withList(remote, "headers", headers)
 }
 
 // settleSecret returns an input that holds no secret. A value that is marked as one, or plainly is one, is left
