@@ -92,6 +92,9 @@ func TestRealPackagesArePublishedVerifiedInstalledAndCalled(t *testing.T) {
 			placard(t, 0, server.version+": its name and exact version are covered", slices.Concat([]string{"verify"}, site)...)
 			install := slices.Concat([]string{"install", "--client", "cursor", "--file", settings}, site, server.flags)
 			placard(t, 0, "verified", append(install, "--allow-command")...)
+			if t.Failed() {
+				return
+			}
 			callAsInstalled(t, settings, server)
 			connect := slices.Concat([]string{"connect", "--call", server.tool, "--args", server.arguments}, site, server.flags)
 			placard(t, 0, server.answer, connect...)
@@ -132,7 +135,10 @@ func callAsInstalled(t *testing.T, settingsFile string, server referencePackage)
 		}
 		client := mcp.NewClient(&mcp.Implementation{Name: "interop", Version: "1.0.0"}, nil)
 		session := must(client.Connect(t.Context(), &mcp.CommandTransport{Command: cmd}, nil))
-		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: server.tool, Arguments: json.RawMessage(server.arguments)})
+		result, err := session.CallTool(
+			t.Context(),
+			&mcp.CallToolParams{Name: server.tool, Arguments: json.RawMessage(server.arguments)},
+		)
 		_ = session.Close()
 		if text := string(must(json.Marshal(result))); err != nil || !strings.Contains(text, server.answer) {
 			t.Errorf("%s gave %s and %v", server.tool, text, err)

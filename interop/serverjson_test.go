@@ -75,7 +75,13 @@ func TestCheckAgreesWithTheSchemaOfServerJSON(t *testing.T) {
 		mutate(server, func(mutant ijson.Value) {
 			compare("mutants", mutant)
 			for _, text := range []string{`""`, `"latest"`} {
-				if other := strings.Replace(string(mutant), `":7`, `":`+text, 1); json.Valid([]byte(other)) && other != string(mutant) {
+				if other := strings.Replace(
+					string(mutant),
+					`":7`,
+					`":`+text,
+					1,
+				); json.Valid([]byte(other)) &&
+					other != string(mutant) {
 					compare("mutants", []byte(other))
 				}
 			}
@@ -88,10 +94,14 @@ func TestCheckAgreesWithTheSchemaOfServerJSON(t *testing.T) {
 }
 
 // quotedOrNumbered matches the parts of a message that differ from one record to the next.
-var quotedOrNumbered = regexp.MustCompile(`^in \S+, |item \d+ of |not ".*|of ".*?" seems|^".*?" (in \S+|has)|is on \S+|^\S+ is on this.*`)
+var quotedOrNumbered = regexp.MustCompile(
+	`^in \S+, |item \d+ of |not ".*|of ".*?" seems|^".*?" (in \S+|has)|is on \S+|^\S+ is on this.*`,
+)
 
 // filledInPattern matches a difference in which a build says what the record left unsaid.
-var filledInPattern = regexp.MustCompile(`^(/remotes/(headers/)?variables(/[\w-]+(/isSecret)?)?|/packages/\w+Arguments/type): <nil> ->`)
+var filledInPattern = regexp.MustCompile(
+	`^(/remotes/(headers/)?variables(/[\w-]+(/isSecret)?)?|/packages/\w+Arguments/type): <nil> ->`,
+)
 
 // originPattern matches the part of a URL whose case does not count.
 var originPattern = regexp.MustCompile(`^https://[\w.-]+(/|$)`)
@@ -110,7 +120,8 @@ func TestEveryRealServerJSONIsImportedAndBuiltAgain(t *testing.T) {
 			draft := &importer.Importer{Domain: "example.com", Find: options}
 			if err := draft.AddCatalog(t.Context(), path); err != nil {
 				reason := strings.Split(err.Error()+"\n", "\n")[1]
-				if members := server.Object(); members.Text("$schema") == "" && members.Get("packages") == nil && members.Get("remotes") == nil {
+				if members := server.Object(); members.Text("$schema") == "" && members.Get("packages") == nil &&
+					members.Get("remotes") == nil {
 					reason = "with no $schema, packages or remotes, nothing shows that it is a server.json"
 				} else if reason == "" {
 					t.Errorf("%v\n%s", err, server)
@@ -147,8 +158,9 @@ func TestEveryRealServerJSONIsImportedAndBuiltAgain(t *testing.T) {
 // builtServerJSON returns a site's one server.json, having validated it and the card that binds it.
 func builtServerJSON(t *testing.T, site *publish.Site, validate func(string, []byte) error) (server []byte) {
 	t.Helper()
+	schemas := map[string]string{"server.json": serverJSONSchema, "server-card.json": serverCardSchema}
 	for _, file := range site.Files {
-		schema := map[string]string{"server.json": serverJSONSchema, "server-card.json": serverCardSchema}[filepath.Base(file.Path)]
+		schema := schemas[filepath.Base(file.Path)]
 		if schema == serverJSONSchema {
 			server = file.Body
 		}

@@ -46,7 +46,9 @@ func (f *importFlags) takeCommand(cmd *cobra.Command, args []string) ([]string, 
 	case start < 0 || (start == 0 && len(args) == 1 && f.commandStart == nil):
 		return args, nil // In "init -- example.com", the dashes only end the flags.
 	case start == 0 || (start == len(args) && f.commandStart != nil):
-		return nil, errors.New("give a domain, then --, then a command, as in: placard init example.com -- npx -y @example/server@1.2.0")
+		return nil, errors.New(
+			"give a domain, then --, then a command, as in: placard init example.com -- npx -y @example/server@1.2.0",
+		)
 	}
 	f.command = args[start:]
 	return args[:start], nil
@@ -60,7 +62,12 @@ func (f *importFlags) addTo(cmd *cobra.Command) {
 	flags.Func("mcp", "describe the MCP server that runs at `URL`", func(value string) error { return f.addServer(cmd, value) })
 	flags.StringArrayVar(&f.agents, "a2a", nil, "copy the agent card at `URL`")
 	flags.StringArrayVar(&f.skillFolders, "skills", nil, "list each skill in `DIR`")
-	flags.StringArrayVar(&f.catalogs, "from", nil, "take the entries of a `CATALOG`: a domain, a URL or a file; or take a server.json")
+	flags.StringArrayVar(
+		&f.catalogs,
+		"from",
+		nil,
+		"take the entries of a `CATALOG`: a domain, a URL or a file; or take a server.json",
+	)
 }
 
 // isEmpty reports whether there is nothing to import.

@@ -103,8 +103,13 @@ func (v *validator) checkPackageName(p *Package) {
 	case p.Identifier == "":
 		v.Require(p.Place, "identifier", p.Identifier, `"`+cmp.Or(name.example, "example-server")+`"`)
 	case hasRule && !name.pattern.MatchString(p.Identifier):
-		v.Fail(p.Place, "identifier", `this is not the name of a package of type %s; write one such as %q, with any version in "version"`,
-			p.RegistryType, name.example)
+		v.Fail(
+			p.Place,
+			"identifier",
+			`this is not the name of a package of type %s; write one such as %q, with any version in "version"`,
+			p.RegistryType,
+			name.example,
+		)
 	case p.RegistryType == "mcpb":
 		v.checkURL(p.Place, "identifier", &p.Identifier)
 	case p.RegistryType == "oci":
@@ -194,7 +199,11 @@ func (v *validator) checkArguments(arguments []Argument) {
 		if a.Type == argumentNamed {
 			v.Require(a.Place, "name", a.Name, "--port")
 		} else if a.Value == "" && a.ValueHint == "" {
-			v.Fail(a.Place, "", `an argument needs a "name" such as --port, a "value", or a "valueHint" that says what the user gives`)
+			v.Fail(
+				a.Place,
+				"",
+				`an argument needs a "name" such as --port, a "value", or a "valueHint" that says what the user gives`,
+			)
 		}
 		v.checkPackageInput(cmp.Or(a.Name, a.ValueHint, "the argument"), a.Input, a.Variables)
 		if a.IsSecret == nil && ArgumentHoldsSecret(previous, a.Value) {

@@ -18,7 +18,11 @@ var iconSizePattern = regexp.MustCompile(serverjson.IconSizePattern)
 func (v *validator) checkServerJSON(r *Resource) {
 	server := r.MCP
 	if server.Link == LinkEndpoint {
-		v.Fail(server.Place, "link", `readers find the server.json through the card, so the entry must link to that; remove "link"`)
+		v.Fail(
+			server.Place,
+			"link",
+			`readers find the server.json through the card, so the entry must link to that; remove "link"`,
+		)
 	}
 	if r.Version == serverjson.Latest {
 		v.Fail(server.Place, "version", `a server.json has one exact version, such as 1.2.0, not "latest"`)

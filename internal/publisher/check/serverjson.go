@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -117,7 +116,9 @@ func (c *checker) addBoundFileFindings(ctx context.Context) {
 	if err != nil {
 		return // The context is done, which the caller reports.
 	}
-	for _, finding := range slices.DeleteFunc(report.Findings, func(f catalog.Finding) bool { return f.Code != catalog.CodeBoundFile }) {
-		c.addFinding([]Reader{MCP}, finding)
+	for _, finding := range report.Findings {
+		if finding.Code == catalog.CodeBoundFile {
+			c.addFinding([]Reader{MCP}, finding)
+		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os/exec"
 	"slices"
 	"time"
 
@@ -47,6 +48,9 @@ func (d *Importer) AddCommand(ctx context.Context, command Command) error {
 	dialer := dial.NewCommandDialer(launched, command.Words[0], secrets, timeout)
 	session, err := dialer.MCP(ctx)
 	if err != nil {
+		if _, lookErr := exec.LookPath(command.Words[0]); lookErr != nil {
+			return err
+		}
 		return fmt.Errorf("%w\nThe command gets few of your environment variables; give it more with --var or --var-env", err)
 	}
 	defer func() { _ = session.Close() }()

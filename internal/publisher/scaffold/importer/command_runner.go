@@ -73,8 +73,12 @@ func parseCommand(words []string) (typedPackage, error) {
 	}
 	typed := syntax.parse(words)
 	if !serverjson.IsPinned(typed.registryType, typed.identifier, typed.version) {
-		return typedPackage{}, fmt.Errorf("the command names no package at an exact version, so nothing was run; write it as in %q, "+
-			"or start a server that is not published yet without %s", syntax.example, program)
+		return typedPackage{}, fmt.Errorf(
+			"the command names no package at an exact version, so nothing was run; write it as in %q, "+
+				"or start a server that is not published yet without %s",
+			syntax.example,
+			program,
+		)
 	}
 	return typed, nil
 }

@@ -24,7 +24,10 @@ func (d *Importer) AddMCPServer(ctx context.Context, address string, credentials
 	address = config.AddMissingScheme(address)
 	u, err := url.Parse(address)
 	if err != nil || u.Host == "" {
-		return fmt.Errorf("--mcp takes the server's URL, such as https://%s/mcp; put a command after --, with no quotes around it", d.Domain)
+		return fmt.Errorf(
+			"--mcp takes the server's URL, such as https://%s/mcp; put a command after --, with no quotes around it",
+			d.Domain,
+		)
 	}
 	client, err := d.newClientFor(u)
 	if err != nil {
