@@ -7,6 +7,8 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/fetch/mcpregistry"
 	"github.com/placard/placard/internal/index/listing"
 )
 
@@ -47,6 +49,9 @@ func newReadResult(report *discover.Report, source string) *readResult {
 	}
 
 	if len(report.Documents) == 0 {
+		if mcpregistry.BaseOf(config.SourceURL(source)) == mcpregistry.Official {
+			r.problem = "it is an MCP registry; add it as {mcpRegistry: URL}, or with placard admin source add --mcp-registry"
+		}
 		r.problem = cmp.Or(r.problem, r.firstFailure, "no catalog or card was found; placard discover shows what was tried")
 		return r
 	}
