@@ -24,8 +24,10 @@ func (r Reader) MirroredVersions(ctx context.Context, source string, servers []s
 		}
 		// The names start at $2.
 		placeholders := commaList(len(batch), func(i int) string { return fmt.Sprint("$", i+2) })
-		found, err := queryRows(ctx, r, columns, `SELECT server, listing, body FROM mirrored_versions v
-			CROSS JOIN listings l WHERE source = $1 AND server IN (`+placeholders+`) AND l.feed = $1 AND l.name = v.listing`, args...)
+		// It is no join, because PostgreSQL would plan one while the tables are empty, and then scan them for every page.
+		query := `SELECT server, listing, (SELECT body FROM listings WHERE feed = $1 AND name = listing)
+			FROM mirrored_versions WHERE source = $1 AND server IN (` + placeholders + `)`
+		found, err := queryRows(ctx, r, columns, query, args...)
 		if err != nil {
 			return nil, err
 		}

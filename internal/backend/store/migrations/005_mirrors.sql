@@ -9,7 +9,7 @@ CREATE TABLE mirrored_versions (
     source  TEXT NOT NULL REFERENCES mirrors ON DELETE CASCADE,
     server  TEXT NOT NULL,
     listing TEXT NOT NULL,
-    PRIMARY KEY (source, server, listing)
+    PRIMARY KEY (server, source, listing)
 );
 
 -- What /v0.1/servers has shown, so that it can tell another mirror what has changed or gone.
