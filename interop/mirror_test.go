@@ -46,7 +46,13 @@ func readRegistry(t *testing.T, origin string) (records []apiRecord) {
 			Servers  []apiRecord
 			Metadata struct{ NextCursor string }
 		}
-		must(0, json.Unmarshal([]byte(client.Want(200, "GET /v0.1/servers?limit=100&cursor="+url.QueryEscape(cursor), nil).Body), &page))
+		must(
+			0,
+			json.Unmarshal(
+				[]byte(client.Want(200, "GET /v0.1/servers?limit=100&cursor="+url.QueryEscape(cursor), nil).Body),
+				&page,
+			),
+		)
 		for _, record := range page.Servers {
 			delete(record.Meta, "dev.placard/verification")
 			records = append(records, record)
@@ -65,7 +71,11 @@ func TestRealRecordsAreMirroredUnchangedAndMirroredAgain(t *testing.T) {
 	want := readRegistry(t, hub.URL)
 	origin := hub.URL
 	for range 2 {
-		node := servertest.StartRegistry(t, sitetest.NewWeb(t), `registry: {rateLimit: 0, sources: [{mcpRegistry: "`+origin+`"}]}`)
+		node := servertest.StartRegistry(
+			t,
+			sitetest.NewWeb(t),
+			`registry: {rateLimit: 0, sources: [{mcpRegistry: "`+origin+`"}]}`,
+		)
 		if source := must(node.Store.Source(t.Context(), origin)); source.Problem != "" || source.Entries != len(want) {
 			t.Fatalf("of %d records: %+v", len(want), source)
 		}

@@ -36,7 +36,8 @@ func (ad *admin) sourceCommand() *cobra.Command {
 	}
 	add.Flags().StringVar(&tokenEnv, "token-env", "",
 		"send the source's origin the token in the server's environment variable of this `NAME`")
-	add.Flags().BoolVar(&areMirrors, "mcp-registry", false, "each source is an MCP registry to mirror, such as "+mcpregistry.Official)
+	add.Flags().
+		BoolVar(&areMirrors, "mcp-registry", false, "each source is an MCP registry to mirror, such as "+mcpregistry.Official)
 	importFile := &cobra.Command{
 		Use:   "import FILE",
 		Short: "Add the sources in a file, one a line; - is standard input",

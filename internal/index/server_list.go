@@ -37,7 +37,10 @@ func (v *View) Servers() (byName map[string][]ServerVersion, nextExpiry time.Tim
 				continue
 			}
 			hasFailed := r.attributes.Value().status == trust.Failed || v.hasExpired(r)
-			byName[r.server.Name] = append(byName[r.server.Name], ServerVersion{Record: r, IsDeleted: hasFailed || r.server.IsDeleted})
+			byName[r.server.Name] = append(
+				byName[r.server.Name],
+				ServerVersion{Record: r, IsDeleted: hasFailed || r.server.IsDeleted},
+			)
 			if expiry := fromUnix(r.expiresAt).Add(limit.ClockSkew); r.expiresAt != 0 && !hasFailed && v.At.IsZero() {
 				if nextExpiry.IsZero() || expiry.Before(nextExpiry) {
 					nextExpiry = expiry
@@ -60,7 +63,11 @@ func (v *View) isServed(r *Record) bool {
 // are never mixed, or one registry could publish the next version of another's server.
 func versionsOfOneEntry(candidates []ServerVersion) []ServerVersion {
 	owner := slices.MinFunc(candidates, func(a, b ServerVersion) int {
-		return cmp.Or(cmp.Compare(a.claim(), b.claim()), cmp.Compare(b.Record.standing, a.Record.standing), compareFirstSeen(a.Record, b.Record))
+		return cmp.Or(
+			cmp.Compare(a.claim(), b.claim()),
+			cmp.Compare(b.Record.standing, a.Record.standing),
+			compareFirstSeen(a.Record, b.Record),
+		)
 	})
 	identifier := owner.Record.canonicalIdentifier()
 	var versions []ServerVersion

@@ -128,7 +128,12 @@ func firstMatches(table served.Table, query *ServerQuery, count int) (rows serve
 }
 
 // ServerVersions returns every version of a server, the last to be published first.
-func (r *Registry) ServerVersions(ctx context.Context, caller account.Caller, name string, withDeleted bool) (*ServerList, error) {
+func (r *Registry) ServerVersions(
+	ctx context.Context,
+	caller account.Caller,
+	name string,
+	withDeleted bool,
+) (*ServerList, error) {
 	view, table, err := r.serversFor(ctx, caller, withDeleted)
 	if err != nil {
 		return nil, err

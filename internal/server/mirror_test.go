@@ -31,7 +31,12 @@ func newHub(t *testing.T, w *Web, host string) *mcpregistrytest.Registry {
 }
 
 func remoteServer(name, version, endpoint string) J {
-	return J{"name": name, "version": version, "description": "Tide tables.", "remotes": []J{{"type": "streamable-http", "url": endpoint}}}
+	return J{
+		"name":        name,
+		"version":     version,
+		"description": "Tide tables.",
+		"remotes":     []J{{"type": "streamable-http", "url": endpoint}},
+	}
 }
 
 // recordsOf returns each record of a list as "name@version", followed by the members that are named.
@@ -83,9 +88,17 @@ func TestAMirrorFollowsVersionsDeprecationsAndDeletions(t *testing.T) {
 			[]any{"application/mcp-server-card+json", "unsigned", false})
 
 		hub.SetStatus("org.a/tides", "1.5.0", "deprecated")
-		expect([]string{"hub.example:org.a:tides 1.5.0 true"}, "org.a/tides@1.5.0 deprecated true", "org.a/tides@2.0.0 active false")
+		expect(
+			[]string{"hub.example:org.a:tides 1.5.0 true"},
+			"org.a/tides@1.5.0 deprecated true",
+			"org.a/tides@2.0.0 active false",
+		)
 		hub.SetStatus("org.a/tides", "1.5.0", "deleted")
-		expect([]string{"hub.example:org.a:tides 2.0.0 <nil>"}, "org.a/tides@1.5.0 deleted false", "org.a/tides@2.0.0 active true")
+		expect(
+			[]string{"hub.example:org.a:tides 2.0.0 <nil>"},
+			"org.a/tides@1.5.0 deleted false",
+			"org.a/tides@2.0.0 active true",
+		)
 		node.Want(404, servers+"/org.a%2Ftides/versions/1.5.0", nil)
 		hub.SetStatus("org.a/tides", "2.0.0", "deleted")
 		expect(nil, "org.a/tides@1.5.0 deleted false", "org.a/tides@2.0.0 deleted true")
@@ -117,11 +130,16 @@ func TestAMirroredServersOwnerIsItsRegistryAndNamespace(t *testing.T) {
 	equal(t, strings.Count(page, "org.flood"), 5)
 	equal(t, len(resultsOf(node.Want(200, search, searchFor("tide", J{"publisher": "hub.example:org.small1"})))), 1)
 	equal(t, len(resultsOf(node.Want(200, search, searchFor("tide", J{"publisher": "hub.example"})))), 0)
-	facets := node.Want(200, explore, J{"query": J{"text": "tide"}, "resultType": J{"facets": []J{{"field": "publisher", "limit": 1}}}})
+	facets := node.Want(
+		200,
+		explore,
+		J{"query": J{"text": "tide"}, "resultType": J{"facets": []J{{"field": "publisher", "limit": 1}}}},
+	)
 	equal(t, facets.At("facets/publisher/buckets"), []J{{"value": "hub.example:org.flood", "count": 30}})
 
 	html := node.Want(200, "GET /entry?id=urn:air:hub.example:org.small1:sea", nil).Body
-	for _, want := range []string{"placard install mcp:org.small1/sea --registry https://hub.example --client cursor", "alone vouches"} {
+	const command = "placard install mcp:org.small1/sea --registry https://hub.example --client cursor"
+	for _, want := range []string{command, "alone vouches"} {
 		if !strings.Contains(html, want) {
 			t.Errorf("the page lacks %q:\n%s", want, html)
 		}
@@ -240,7 +258,11 @@ func TestASecondPlacardMirrorsTheFirst(t *testing.T) {
 			_, _ = rw.Write([]byte(origin.Want(200, servers+"?"+r.URL.RawQuery, nil).Body))
 		})
 		second := StartRegistry(t, w, "registry: {rateLimit: 0, sources: [{mcpRegistry: first.example}]}")
-		equal(t, readAllServers(second.Client, 2, ""), []string{"example.a/hidden@0.9.0", "org.b/deleted@0.9.0", "org.b/stays@0.9.0"})
+		equal(
+			t,
+			readAllServers(second.Client, 2, ""),
+			[]string{"example.a/hidden@0.9.0", "org.b/deleted@0.9.0", "org.b/stays@0.9.0"},
+		)
 
 		hub.SetStatus("org.b/deleted", "0.9.0", "deleted")
 		w.Put("https://a.example/own.json", ServerCard("https://a.example/mcp").With("name", "example.a/hidden"))
@@ -269,7 +291,9 @@ func TestOperatorsAddMirrors(t *testing.T) {
 	equal(t, operator.Want(200, add, J{"source": "https://hub.example"}).At("mirror"), true)
 	operator.Want(201, add, J{"source": "https://hub.example/list"})
 	operator.Want(409, add, J{"mcpRegistry": "https://hub.example/list"})
-	for _, bad := range []J{{}, {"mcpRegistry": "http://hub.example"}, {"mcpRegistry": w.URL}, {"mcpRegistry": "a.org", "source": "a.org"}} {
+	for _, bad := range []J{
+		{}, {"mcpRegistry": "http://hub.example"}, {"mcpRegistry": w.URL}, {"mcpRegistry": "a.org", "source": "a.org"},
+	} {
 		operator.Want(400, add, bad)
 	}
 	operator.Want(204, "DELETE /api/v1/sources/hub.example", nil)

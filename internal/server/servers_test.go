@@ -43,7 +43,11 @@ func TestTheServersAPIAnswersAsVSCodeAndCopilotAsk(t *testing.T) {
 		equal(t, recordsOf(node.Want(200, servers+"?"+query, nil)), want)
 	}
 	equal(t, node.Want(200, servers+"?search=xqzv", nil).Body, `{"servers":[],"metadata":{"count":0}}`)
-	equal(t, recordsOf(node.Want(200, servers+"/org.z%2Fweather/versions", nil)), []string{"org.z/weather@1.10.0", "org.z/weather@1.9.0"})
+	equal(
+		t,
+		recordsOf(node.Want(200, servers+"/org.z%2Fweather/versions", nil)),
+		[]string{"org.z/weather@1.10.0", "org.z/weather@1.9.0"},
+	)
 	for path, version := range map[string]string{
 		"org.z%2Fweather/versions/latest": "1.10.0", "org.z/weather/versions/1.9.0": "1.9.0",
 		"org.n1%2Fsea/versions/1.0.0%2Ba%26b": "1.0.0+a&b",
@@ -53,13 +57,15 @@ func TestTheServersAPIAnswersAsVSCodeAndCopilotAsk(t *testing.T) {
 
 	for request, status := range map[string]int{
 		servers: 200, "OPTIONS /v0.1/servers/a%2Fb/versions/latest": 204, "POST /v0.1/publish": 405,
-		servers + "/org.z%2Fnone/versions/latest": 404, servers + "/org.z%2Fnone/versions": 404, servers + "/plain/versions/latest": 404,
-		servers + "?limit=0": 400, servers + "?limit=x": 400, servers + "?cursor=a:b": 400, servers + "?search=%ff": 400,
+		servers + "/org.z%2Fnone/versions/latest": 404, servers + "/org.z%2Fnone/versions": 404,
+		servers + "/plain/versions/latest": 404,
+		servers + "?limit=0":               400, servers + "?limit=x": 400, servers + "?cursor=a:b": 400, servers + "?search=%ff": 400,
 		servers + "?updated_since=today": 400, servers + "?include_deleted=maybe": 400,
 		servers + "?updated_since=2026-01-01T00:00:00Z&include_deleted=false": 400,
 	} {
 		answer := node.Want(status, request, nil)
-		for name, value := range map[string]string{"Origin": "*", "Methods": "GET, OPTIONS", "Headers": "Authorization, Content-Type"} {
+		allowed := map[string]string{"Origin": "*", "Methods": "GET, OPTIONS", "Headers": "Authorization, Content-Type"}
+		for name, value := range allowed {
 			equal(t, answer.Header.Get("Access-Control-Allow-"+name), value)
 		}
 		equal(t, answer.Text("error") != "", status >= 400)
@@ -78,7 +84,10 @@ func TestOwnAndCrawledServersAreConverted(t *testing.T) {
 	w.Put("https://a.example/old.json", J{"serverInfo": J{"name": "Old one"}, "transport": J{"type": "sse", "endpoint": "/sse"}})
 	w.Put("https://evil.example/x.json", ServerCard("https://evil.example/mcp"))
 	expiry := J{"expiresAt": time.Now().Add(10 * time.Minute).Format(time.RFC3339)}
-	w.Put("https://a.example/.well-known/ard.json", key.C4(Catalog(newEntry("a.example", "old", strings.Repeat("é", 150))), expiry))
+	w.Put(
+		"https://a.example/.well-known/ard.json",
+		key.C4(Catalog(newEntry("a.example", "old", strings.Repeat("é", 150))), expiry),
+	)
 	publish(w, "evil.example", Entry("example.com", "tides").With("url", "https://evil.example/x.json"))
 	var ahead atomic.Int64
 	node := StartRegistry(t, w, `registry: {sources: [a.example, evil.example]}
@@ -108,7 +117,11 @@ func TestAccessToTheServersAPI(t *testing.T) {
 	} {
 		node := StartRegistry(t, NewWeb(t), "registry: {"+settings+"}")
 		status := func(path string) int { return Must(node.Try("GET", path, nil)).Status }
-		equal(t, fmt.Sprint(status("/v0.1/servers"), status("/api/v1/agents"), containsAny(fmt.Sprint(node.Warnings), "VS Code")), want)
+		equal(
+			t,
+			fmt.Sprint(status("/v0.1/servers"), status("/api/v1/agents"), containsAny(fmt.Sprint(node.Warnings), "VS Code")),
+			want,
+		)
 		node.Account("reader", false).Want(200, servers, nil)
 	}
 }

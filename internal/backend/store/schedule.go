@@ -49,7 +49,13 @@ func (t Tx) RenewLease(ctx context.Context, s *Source, until time.Time) error {
 
 // HoldsLease reports whether a source's lease is still s.Lease. If so, it stays so until the transaction ends.
 func (t Tx) HoldsLease(ctx context.Context, s *Source) (bool, error) {
-	return queryValue[bool](ctx, t.Reader, `SELECT TRUE FROM sources WHERE name = $1 AND lease = $2`+t.forUpdate(), s.Name, s.Lease)
+	return queryValue[bool](
+		ctx,
+		t.Reader,
+		`SELECT TRUE FROM sources WHERE name = $1 AND lease = $2`+t.forUpdate(),
+		s.Name,
+		s.Lease,
+	)
 }
 
 // ReleaseLease ends a lease, and records the outcome of the crawl. It reports false if the source has been removed

@@ -120,7 +120,8 @@ func (p Position) after(page *serverjson.Page, servedAt time.Time) Position {
 		return p
 	}
 	// Pages run by name, so a page that was read early may have changed since. The checkpoint is therefore never later than the
-	// start of the pass. Nor is it later than the newest change, in case the clock that dates records is slower than the server's.
+	// start of the pass. Nor is it later than the newest change, in case the clock that dates records is slower than the
+	// server's.
 	checkpoint := p.StartedAt.Add(-overlap)
 	if newest := cmp.Or(p.Newest, p.Since); !newest.IsZero() && newest.Before(checkpoint) {
 		checkpoint = newest

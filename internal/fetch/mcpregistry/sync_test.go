@@ -34,18 +34,23 @@ func syncWith(t *testing.T, from mcpregistry.Position, registry http.HandlerFunc
 }
 
 func writePage(w http.ResponseWriter, updatedAt time.Time, next string) {
-	_, _ = fmt.Fprintf(w, `{"servers":[{"server":{"name":"a/b","version":"1"},"_meta":{%q:{"updatedAt":%q}}}],"metadata":{"nextCursor":%q}}`,
-		serverjson.OfficialMeta, updatedAt.Format(time.RFC3339), next)
+	_, _ = fmt.Fprintf(
+		w,
+		`{"servers":[{"server":{"name":"a/b","version":"1"},"_meta":{%q:{"updatedAt":%q}}}],"metadata":{"nextCursor":%q}}`,
+		serverjson.OfficialMeta,
+		updatedAt.Format(time.RFC3339),
+		next,
+	)
 }
 
 func TestTheCheckpointGoesByTheRegistrysClock(t *testing.T) {
 	now := time.Date(2001, 2, 3, 12, 0, 0, 0, time.UTC)
 	for name, c := range map[string]struct{ since, updatedAt, want time.Time }{
-		"an old change":                 {updatedAt: now.Add(-time.Hour), want: now.Add(-time.Hour)},
-		"a change a moment ago":         {updatedAt: now.Add(-time.Second), want: now.Add(-time.Minute)},
-		"a date in the future":          {updatedAt: now.AddDate(50, 0, 0), want: now.Add(-time.Minute)},
-		"no dates":                      {want: now.Add(-time.Minute)},
-		"it selects by some other time": {since: now.Add(-time.Hour), updatedAt: now.Add(-2 * time.Hour), want: now.Add(-time.Minute)},
+		"an old change":         {updatedAt: now.Add(-time.Hour), want: now.Add(-time.Hour)},
+		"a change a moment ago": {updatedAt: now.Add(-time.Second), want: now.Add(-time.Minute)},
+		"a date in the future":  {updatedAt: now.AddDate(50, 0, 0), want: now.Add(-time.Minute)},
+		"no dates":              {want: now.Add(-time.Minute)},
+		"another clock":         {since: now.Add(-time.Hour), updatedAt: now.Add(-2 * time.Hour), want: now.Add(-time.Minute)},
 	} {
 		saved, err := syncWith(t, mcpregistry.Position{Since: c.since}, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Query().Get("cursor") == "" {
@@ -68,7 +73,10 @@ func TestAPassEndsWhateverTheCursors(t *testing.T) {
 	}{
 		"circle":         {next: func(cursor string) string { return map[string]string{"": "a", "a": "b", "b": "a"}[cursor] }},
 		"cursor that is": {next: func(string) string { return strings.Repeat("x", limit.Cursor+1) }},
-		"list is longer": {mcpregistry.Position{Cursor: "x", Pages: limit.MirrorPages - 3}, func(cursor string) string { return cursor + "x" }},
+		"list is longer": {
+			from: mcpregistry.Position{Cursor: "x", Pages: limit.MirrorPages - 3},
+			next: func(cursor string) string { return cursor + "x" },
+		},
 	} {
 		saved, err := syncWith(t, c.from, func(w http.ResponseWriter, r *http.Request) {
 			writePage(w, time.Now(), c.next(r.URL.Query().Get("cursor")))

@@ -26,7 +26,8 @@ type Conversion struct {
 	Card, Bound *catalog.Card
 	// CardURL is where the card was read. An older card's endpoint may be relative to it.
 	CardURL string
-	// Domain is the one that answers for the server. The server's name is always in its namespace, so that no site can take another's.
+	// Domain is the one that answers for the server. The server's name is always in its namespace, so that no site can take
+	// another's.
 	Domain string
 	// These are the entry's. They stand in for what the card lacks.
 	Name, Title, Description, Version string

@@ -11,7 +11,8 @@ import (
 // The latest comes first, and deleted ones come last. The arguments are not changed.
 //
 // A registry does not send a record again merely because it lost or gained the flag "isLatest", so the flag is worked out here:
-// a flag that has just come beats one that was held, and if the latest is deleted, the highest version that is left takes its place.
+// a flag that has just come beats one that was held, and if the latest is deleted, the highest version that is left takes its
+// place.
 func Merge(held, sent []*Record) []*Record {
 	var records []*Record
 	isSent := map[*Record]bool{}

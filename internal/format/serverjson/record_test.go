@@ -21,8 +21,10 @@ func records(t *testing.T, text string) (all []*serverjson.Record) {
 		if strings.Contains(word, "?") {
 			flag = ""
 		}
-		record, err := serverjson.ParseRecord(fmt.Appendf(nil, `{"server":{"name":"a/b","version":%q},"_meta":{%q:{"status":%q%s}}}`,
-			strings.Trim(word, "*?-"), serverjson.OfficialMeta, status, flag))
+		record, err := serverjson.ParseRecord(
+			fmt.Appendf(nil, `{"server":{"name":"a/b","version":%q},"_meta":{%q:{"status":%q%s}}}`,
+				strings.Trim(word, "*?-"), serverjson.OfficialMeta, status, flag),
+		)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -63,7 +65,8 @@ func TestMergeWorksOutTheLatestAgain(t *testing.T) {
 	}
 }
 
-const mixedPage = `{"servers":[{"server":{"name":"com.Example/a","version":"1","remotes":[{"type":"sse","url":"https://a.org/{x}"}]}},
+const mixedPage = `{"servers":[{"server":{"name":"com.Example/a","version":"1",
+	"remotes":[{"type":"sse","url":"https://a.org/{x}"}]}},
 	null, {"server":{"name":"a","version":"1"}}, {"server":{"name":"a/b"}}, {"server":{"name":"a/b","name":"a/c","version":"1"}}],
 	"metadata":{"nextCursor":"x"}}`
 

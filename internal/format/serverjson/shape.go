@@ -32,7 +32,11 @@ var (
 	)
 
 	remoteShape = objectOf([]string{"type", "url"}, withVariables, shapes{
-		"type": textMatching(`^(streamable-http|sse)$`), "url": textMatching(`^https?://[^\s\pZ\pC]+$`), "headers": listOf(namedInput),
+		"type": textMatching(
+			`^(streamable-http|sse)$`,
+		),
+		"url":     textMatching(`^https?://[^\s\pZ\pC]+$`),
+		"headers": listOf(namedInput),
 	})
 	packageShape = objectOf([]string{"registryType", "identifier", "transport"}, shapes{
 		"registryType": anyText, "identifier": anyText, "registryBaseUrl": webAddress, "runtimeHint": anyText,

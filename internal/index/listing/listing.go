@@ -29,7 +29,8 @@ type Listing struct {
 	Tools []Tool
 	// Remote is the first endpoint in the entry's card. It is nil unless the card can be relied on to name one.
 	Remote *catalog.Remote
-	// ServerJSON is a crawled MCP server as a server.json with no "$schema". It says nothing of a server that has failed verification,
+	// ServerJSON is a crawled MCP server as a server.json with no "$schema". It says nothing of a server that has failed
+	// verification,
 	// beyond what that claims to be. Read it through [Listing.Server].
 	ServerJSON jsontext.Value
 	// Mirror is nil unless the listing comes from an MCP registry.

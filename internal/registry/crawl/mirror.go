@@ -80,13 +80,16 @@ func (m *mirrorJob) read(ctx context.Context, from mcpregistry.Position) error {
 	m.host = registry.Host
 	withDeadline, cancel := context.WithTimeout(ctx, m.crawler.Find.SiteTimeout)
 	defer cancel()
-	err = registry.Sync(withDeadline, mcpregistry.Sync{From: from, Apply: func(page *serverjson.Page, after mcpregistry.Position) error {
-		if !from.IsWhole() {
-			m.feed.CheckedAt = m.startedAt // What a first pass has read is shown at once.
-		}
-		m.storeErr = m.savePage(ctx, page, after)
-		return m.storeErr
-	}})
+	err = registry.Sync(
+		withDeadline,
+		mcpregistry.Sync{From: from, Apply: func(page *serverjson.Page, after mcpregistry.Position) error {
+			if !from.IsWhole() {
+				m.feed.CheckedAt = m.startedAt // What a first pass has read is shown at once.
+			}
+			m.storeErr = m.savePage(ctx, page, after)
+			return m.storeErr
+		}},
+	)
 	if err != nil && withDeadline.Err() != nil {
 		return fmt.Errorf("it was not read within the limit of %v; the next crawl goes on from there", m.crawler.Find.SiteTimeout)
 	}
@@ -155,6 +158,8 @@ func (m *mirrorJob) recordResult(err error) {
 	m.source.Problem = ""
 	m.feed.CheckedAt = m.startedAt
 	if m.skipped > 0 {
-		m.source.Problem = sanitizeProblem(fmt.Sprintf("%d of its records are not listed; the first: %v", m.skipped, m.firstSkipped))
+		m.source.Problem = sanitizeProblem(
+			fmt.Sprintf("%d of its records are not listed; the first: %v", m.skipped, m.firstSkipped),
+		)
 	}
 }

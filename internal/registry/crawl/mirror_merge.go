@@ -83,7 +83,9 @@ func (m *mirrorJob) mergeServer(before listing.Set, sent []*serverjson.Record) l
 			if r.IsDeleted() && before[nameOf(r)] != nil {
 				return false
 			}
-			m.skip(fmt.Errorf("the mirror holds its limit of %d records or %s", limit.MirrorRecords, limit.MiB(limit.MirrorBytes)))
+			m.skip(
+				fmt.Errorf("the mirror holds its limit of %d records or %s", limit.MirrorRecords, limit.MiB(limit.MirrorBytes)),
+			)
 			return true
 		})
 	}

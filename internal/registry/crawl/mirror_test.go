@@ -19,7 +19,8 @@ func newMirror(t *testing.T, database, tokenEnv string) (*fixture, *mcpregistryt
 	f, hub := newFixture(t, database), mcpregistrytest.New(t)
 	for i := range 250 {
 		hub.AddRecord(fmt.Appendf(nil, `{"server":{"name":"org.a/s%03d","version":"1.0.0","title":"\u0026"},"_meta":{
-			"io.modelcontextprotocol.registry/official":{"status":"active","isLatest":true,"updatedAt":"2026-01-01T00:00:00Z"}}}`, i))
+			"io.modelcontextprotocol.registry/official":
+			{"status":"active","isLatest":true,"updatedAt":"2026-01-01T00:00:00Z"}}}`, i))
 	}
 	Must(crawl.Sources{Store: f.store}.AddMirrors(t.Context(), account.CommandLine, tokenEnv, hub.URL))
 	return f, hub
@@ -63,7 +64,10 @@ func TestAMirrorGoesOnFromAFailedPage(t *testing.T) {
 		// Reading it all again, as after damage, misses no deletion and writes nothing else.
 		f.advanceClock(time.Minute)
 		hub.SetStatus("org.a/s002", "1.0.0", "deleted")
-		Must(0, f.store.Write(t.Context(), func(tx store.Tx) error { return tx.ForceFullCrawl(t.Context(), hub.URL, time.Now()) }))
+		Must(
+			0,
+			f.store.Write(t.Context(), func(tx store.Tx) error { return tx.ForceFullCrawl(t.Context(), hub.URL, time.Now()) }),
+		)
 		expectOutcome(t, f.pass(), hub, "3 requests, 248 entries, 0 written, 1 removed, 0 failures")
 	})
 }

@@ -45,7 +45,9 @@ func (r *Row) Render(view *index.View) ijson.Value {
 		record = r.ownRecord(ijson.Value(l.ServerJSON).Object(), l.CreatedAt, "")
 	}
 	// The verdict was read from JSON.
-	verdict, _ := json.Marshal(verificationMeta{Identifier: r.Record.Identifier, Verification: l.Verification, ChangedAt: r.ChangedAt()})
+	verdict, _ := json.Marshal(
+		verificationMeta{Identifier: r.Record.Identifier, Verification: l.Verification, ChangedAt: r.ChangedAt()},
+	)
 	return record.With("_meta", record.Get("_meta").Object().With(serverjson.VerificationMeta, verdict).Value()).Value()
 }
 
