@@ -59,7 +59,8 @@ func TestTheServersAPIAnswersAsVSCodeAndCopilotAsk(t *testing.T) {
 		servers: 200, "OPTIONS /v0.1/servers/a%2Fb/versions/latest": 204, "POST /v0.1/publish": 405,
 		servers + "/org.z%2Fnone/versions/latest": 404, servers + "/org.z%2Fnone/versions": 404,
 		servers + "/plain/versions/latest": 404,
-		servers + "?limit=0":               400, servers + "?limit=x": 400, servers + "?cursor=a:b": 400, servers + "?search=%ff": 400,
+		servers + "?limit=0":               400, servers + "?limit=x": 400,
+		servers + "?cursor=a:b": 400, servers + "?search=%ff": 400,
 		servers + "?updated_since=today": 400, servers + "?include_deleted=maybe": 400,
 		servers + "?updated_since=2026-01-01T00:00:00Z&include_deleted=false": 400,
 	} {
