@@ -58,12 +58,8 @@ func printPackageCoverage(out *printer, entry discover.Entry) {
 	isCovered := entry.Status.AtLeast(trust.Identity) && slices.Contains(entry.Covers, trust.PartArtifact)
 	for _, p := range server.Packages {
 		coverage := "not covered by any signature"
-		if isCovered && p.RegistryType == "mcpb" && ijson.Value(p.JSON()).Object().Text("fileSha256") != "" {
-			coverage = "its address and the digest of its file are covered"
-		} else if isCovered && serverjson.IsPinned(p.RegistryType, p.Identifier, p.Version) {
-			coverage = "its name and exact version are covered"
-		} else if isCovered {
-			coverage = "its name is covered, but it has no exact version"
+		if isCovered {
+			coverage = describePackageCoverage(p)
 		}
 		name := collapseSpace(clip(p.RegistryType+" "+p.Identifier+" "+p.Version, maxAddressLength))
 		printEvidenceRow(out, "package", name+": "+coverage)
@@ -71,6 +67,17 @@ func printPackageCoverage(out *printer, entry discover.Entry) {
 	if isCovered && len(server.Packages) > 0 {
 		printEvidenceRow(out, "not covered", "a package's dependencies, or what its registry serves under that name and version")
 	}
+}
+
+// describePackageCoverage says what a signature over a package's description proves.
+func describePackageCoverage(p catalog.Package) string {
+	switch {
+	case p.RegistryType == "mcpb" && ijson.Value(p.JSON()).Object().Text("fileSha256") != "":
+		return "its address and the digest of its file are covered"
+	case serverjson.IsPinned(p.RegistryType, p.Identifier, p.Version):
+		return "its name and exact version are covered"
+	}
+	return "its name is covered, but it has no exact version"
 }
 
 // printEvidenceRow prints a text after its label. It prints nothing if the text is empty.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"strings"
@@ -73,6 +74,9 @@ func IsSecretName(name string) bool { return secretNamePattern.MatchString(name)
 // by itself, as the value in NAME=value, or as the value of the flag in the previous word.
 func ArgumentHoldsSecret(previous, word string) bool {
 	name, value, hasName := strings.Cut(word, "=")
+	if last := strings.ToLower(cmp.Or(value, word)); last == "true" || last == "false" {
+		return false // It is a switch, as in --auth=false.
+	}
 	if hasName && !strings.Contains(name, "/") && (HoldsSecret(name, nil, value) || isURLWithSecret(value)) {
 		return true
 	}

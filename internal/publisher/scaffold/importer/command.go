@@ -63,7 +63,12 @@ func (d *Importer) AddCommand(ctx context.Context, command Command) error {
 	}
 	resource := d.resourceFromSession(d.uniqueName(urn.ShortName(ownName), "mcp"), session, server)
 	// A server could echo a secret that it was given, which would then be published.
-	return d.addResource(ijson.Value(dialer.Redact(string(resource.Value()))).Object())
+	resource = redactStrings(resource.Value(), dialer.Redact).Object()
+	// The package holds no secret, and a short one may be a part of its name.
+	if packages := server.Get("packages"); packages != nil {
+		resource = resource.With("mcp", resource.Get("mcp").Object().With("packages", packages).Value())
+	}
+	return d.addResource(resource)
 }
 
 // serverFor returns the value of "mcp" for a command, and the secrets that were kept out of it.

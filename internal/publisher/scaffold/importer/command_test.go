@@ -17,6 +17,7 @@ func TestACommandBecomesAPackage(t *testing.T) {
 		"/usr/bin/npx --yes -- b@1.2.3": `"npm","identifier":"b","version":"1.2.3"`,
 		"npx.cmd -p b@1.2.3 b":          `"npm","identifier":"b","version":"1.2.3"`,
 		"uvx --python 3.12 b[x]==1.2":   `"pypi","identifier":"b[x]","version":"1.2","runtimeArguments":["--python","3.12"]`,
+		"uvx b@1.2 --auth false":        `"pypi","identifier":"b","version":"1.2","packageArguments":["--auth","false"]`,
 		"uvx b@1.2":                     `"pypi","identifier":"b","version":"1.2"`,
 		"uvx --from=b==1.2 c d": `"pypi","identifier":"b","version":"1.2","runtimeArguments":["--from","b==1.2","c"],` +
 			`"packageArguments":["d"]`,

@@ -29,3 +29,24 @@ func selectMembers(object ijson.Object, names ...string) ijson.Object {
 	}
 	return selected
 }
+
+// redactStrings returns a value in which each string, at any depth, has been through redact.
+func redactStrings(value ijson.Value, redact func(string) string) ijson.Value {
+	switch {
+	case value.IsString():
+		return ijson.String(redact(value.Text()))
+	case value.IsArray():
+		var items []ijson.Value
+		for _, item := range value.Items() {
+			items = append(items, redactStrings(item, redact))
+		}
+		return ijson.Array(items)
+	case value.IsObject():
+		members := value.Object()
+		for i, member := range members {
+			members[i].Value = redactStrings(member.Value, redact)
+		}
+		return members.Value()
+	}
+	return value
+}
