@@ -103,6 +103,8 @@ func cardKind(object ijson.Object) Kind {
 		return KindA2A
 	case hasAny("version") && hasAny("capabilities"):
 		return KindMCP
+	case hasAny("version") && reverseDNSName.MatchString(object.Text("name")):
+		return KindMCP // It is a server.json with no "$schema", which offers nothing to run.
 	}
 	return KindOther
 }

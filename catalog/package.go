@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"regexp"
 	"strings"
 
 	"github.com/placard/placard/internal/format/binding"
@@ -15,6 +16,9 @@ const ServerJSONSchema = "https://static.modelcontextprotocol.io/schemas/2025-12
 
 // TransportStdio is the transport of a package that speaks MCP on its standard input and output.
 const TransportStdio = "stdio"
+
+// reverseDNSName matches the start of a name such as com.example/tides.
+var reverseDNSName = regexp.MustCompile(`^[a-zA-Z0-9-]+\.[a-zA-Z0-9.-]+/`)
 
 // A Package is a program that a server.json offers to run on the user's own machine.
 type Package struct {

@@ -110,6 +110,9 @@ type Entry struct {
 	// ServerJSON is the server.json that the card binds by digest, made from the very bytes that were checked.
 	// The verdict covers it just as far as it covers the card.
 	ServerJSON *catalog.Card `json:"serverJson,omitempty"`
+	// Definitions are the tools, prompts and instructions that the card binds by digest, made from the
+	// very bytes that were checked. The verdict covers them just as far as it covers the card.
+	Definitions *catalog.Definitions `json:"definitions,omitempty"`
 	// Owner is set for a server that an MCP registry lists, and which that registry alone vouches for.
 	// It is the registry's host and the server's namespace, as in registry.example:com.example.
 	Owner string `json:"owner,omitempty"`

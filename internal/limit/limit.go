@@ -58,6 +58,8 @@ const (
 	Timeouts = 16
 	// Tools limits the tools that are listed from one server.
 	Tools = 10_000
+	// WaitingChanges limits the changed definitions that are kept for review, for one server.
+	WaitingChanges = 1_000
 	// Parts limits the parts, content blocks and other listed items in one message. Each is read and repaired by itself.
 	Parts = 200_000
 	// Issuers limits the authorization servers that are tried for one endpoint.

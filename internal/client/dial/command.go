@@ -11,7 +11,6 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/dial/mcpwire"
 	"github.com/placard/placard/internal/client/launch"
-	"github.com/placard/placard/internal/client/lenient"
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/limit"
 )
@@ -39,18 +38,9 @@ func NewCommandDialer(command launch.Command, name string, secrets []string, tim
 	return d
 }
 
-// startCommand starts the server, and lists its tools.
-//
-// It begins with initialize, since many local servers exit at any other first message.
-// Only one that refuses initialize is started again, and asked as MCP 2026-07-28 does.
+// startCommand starts the server, and lists its tools. Many local servers exit at any first message but initialize.
 func (d *Dialer) startCommand(ctx context.Context) (*connection, error) {
-	c, err := d.startCommandAs(ctx, lastHandshakeRevision)
-	if _, isRefusal := errors.AsType[*lenient.RPCError](err); isRefusal && !c.wire.HasSpoken() {
-		if second, secondErr := d.startCommandAs(ctx, ""); secondErr == nil {
-			return second, nil
-		}
-	}
-	return c, err
+	return withHandshakeFirst(func(revision string) (*connection, error) { return d.startCommandAs(ctx, revision) })
 }
 
 func (d *Dialer) startCommandAs(ctx context.Context, revision string) (*connection, error) {

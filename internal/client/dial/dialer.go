@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/client/dial/mcpwire"
 	"github.com/placard/placard/internal/client/launch"
 	"github.com/placard/placard/internal/client/lenient"
 	"github.com/placard/placard/internal/client/oauth"
@@ -29,6 +30,9 @@ type Dialer struct {
 	// command is set for a local server, and stderr then has the end of its standard error.
 	command *launch.Command
 	stderr  tail
+	// screen may be nil. isSurveying is set during [Dialer.Definitions].
+	screen      mcpwire.Screen
+	isSurveying bool
 	// cookies keeps those that the endpoint sets, by which a load balancer sends a session to one machine.
 	cookies http.CookieJar
 	notes   lenient.Notes

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/client/dial/mcpwire"
 	"github.com/placard/placard/internal/client/lenient"
 	"github.com/placard/placard/internal/fetch"
 )
@@ -36,6 +37,9 @@ type explanation struct {
 
 // explain returns the error to show for an exchange that failed with err, and was not asked for credentials.
 func (d *Dialer) explain(err error, result outcome) error {
+	if screened, ok := errors.AsType[mcpwire.ScreenError](err); ok {
+		return screened.Unwrap()
+	}
 	kind := ErrUnreachable
 	_, isRefusal := errors.AsType[*lenient.RPCError](err)
 	status, isStatus := errors.AsType[*lenient.StatusError](err)

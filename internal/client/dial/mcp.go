@@ -28,6 +28,8 @@ type connection struct {
 	*mcp.ClientSession
 	wire      *mcpwire.Transport
 	transport string
+	// capabilities are those that the client claims.
+	capabilities *mcp.ClientCapabilities
 	// greeting is the result of initialize or server/discover.
 	greeting ijson.Value
 	tools    toolList
@@ -93,6 +95,25 @@ func suggestsOtherTransport(err error) bool {
 
 // openOver connects over the named HTTP transport, and lists the tools.
 func (d *Dialer) openOver(ctx context.Context, transport string, patience time.Duration) (*connection, error) {
+	open := func(revision string) (*connection, error) { return d.openOverAs(ctx, transport, revision, patience) }
+	if d.isSurveying && transport == catalog.TransportHTTP {
+		return withHandshakeFirst(open)
+	}
+	return open("")
+}
+
+// withHandshakeFirst opens a connection with initialize. Only if the server refuses that does it ask for the latest revision.
+func withHandshakeFirst(open func(revision string) (*connection, error)) (*connection, error) {
+	c, err := open(lastHandshakeRevision)
+	if err != nil && isRefusalOfRequest(err) && !c.wire.HasSpoken() {
+		if second, secondErr := open(""); secondErr == nil {
+			return second, nil
+		}
+	}
+	return c, err
+}
+
+func (d *Dialer) openOverAs(ctx context.Context, transport, revision string, patience time.Duration) (*connection, error) {
 	return d.openConnection(ctx, transport, patience, func(lifetime context.Context, c *connection) error {
 		// Repairs can make a message longer than the limit, which has been checked by then.
 		const maxEventSize = 8 * limit.Message
@@ -105,7 +126,7 @@ func (d *Dialer) openOver(ctx context.Context, transport string, patience time.D
 		}
 		return c.greet(lifetime, &mcp.StreamableClientTransport{
 			Endpoint: address, HTTPClient: client, DisableStandaloneSSE: true, MaxRetries: -1, MaxEventSize: maxEventSize,
-		}, "")
+		}, revision)
 	})
 }
 
@@ -118,8 +139,14 @@ func (d *Dialer) openConnection(
 	lifetime, end := context.WithCancel(context.WithoutCancel(ctx))
 	detach := context.AfterFunc(ctx, end)
 	c := &connection{
-		wire:      &mcpwire.Transport{HTTP: d.httpClient(lifetime), Notes: &d.notes, Lifetime: lifetime, Patience: patience},
-		transport: transport, signIns: d.signInCount(), end: end,
+		wire: &mcpwire.Transport{
+			HTTP: d.httpClient(lifetime), Notes: &d.notes, Lifetime: lifetime, Patience: patience,
+			Screen: d.screen,
+		},
+		transport: transport, signIns: d.signInCount(), end: end, capabilities: new(mcp.ClientCapabilities),
+	}
+	if d.isSurveying {
+		c.capabilities = everyCapability()
 	}
 	if err := greet(lifetime, c); err != nil {
 		end()
@@ -142,7 +169,7 @@ func (c *connection) greet(ctx context.Context, transport mcp.Transport, revisio
 	identity := &mcp.Implementation{Name: "placard", Version: version.String()}
 	ctx, reply := mcpwire.WithReply(ctx)
 	var err error
-	c.ClientSession, err = mcp.NewClient(identity, &mcp.ClientOptions{Capabilities: &mcp.ClientCapabilities{}}).
+	c.ClientSession, err = mcp.NewClient(identity, &mcp.ClientOptions{Capabilities: c.capabilities}).
 		Connect(ctx, transport, &options)
 	c.greeting = reply.Result()
 	if err == nil || c.greeting == nil {

@@ -47,11 +47,7 @@ func (d *Dialer) MCPWithoutFallback(ctx context.Context) (*Session, error) {
 
 func (d *Dialer) openSession(ctx context.Context, isOnlyTransport bool) (*Session, error) {
 	var c *connection
-	timeout := d.timeout
-	if d.command != nil {
-		timeout *= startFactor
-	}
-	err := d.attemptWithin(ctx, timeout, func(ctx context.Context) (err error) {
+	err := d.attemptWithin(ctx, d.StartTimeout(), func(ctx context.Context) (err error) {
 		c, err = d.open(ctx, d.remote.Transport, isOnlyTransport)
 		return err
 	})
@@ -84,6 +80,12 @@ func (s *Session) Call(ctx context.Context, tool string, arguments any) (*mcp.Ca
 			return err
 		}
 		defer s.release(c)
+		// This client hears no list_changed between calls, so the screen is shown the list anew before each.
+		if s.dialer.screen != nil {
+			if _, err := s.dialer.listTools(ctx, c.ClientSession); err != nil {
+				return err
+			}
+		}
 		exchangeOf(ctx).beginEffects()
 		result, err = c.CallTool(ctx, &mcp.CallToolParams{Name: tool, Arguments: arguments})
 		return reply.Cause(err)

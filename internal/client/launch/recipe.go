@@ -143,6 +143,9 @@ func (r *Recipe) readEnvironment(array ijson.Value) error {
 	for _, item := range array.Items() {
 		members := item.Object()
 		name := members.Text("name")
+		if name == "" {
+			continue // Some publishers' tools write an empty item.
+		}
 		if !environmentName.MatchString(name) {
 			return fmt.Errorf("%.100q cannot be the name of an environment variable", name)
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/format/urn"
 	"github.com/placard/placard/trust"
 )
@@ -24,6 +25,35 @@ func (f *File) Find(key Key) *Record {
 		return f.Services[i]
 	}
 	return nil
+}
+
+// ByIdentifier returns the record that has an identifier, or nil.
+func (f *File) ByIdentifier(identifier string) *Record { return f.Find(Key{Identifier: identifier}) }
+
+// Named returns the records that a user may mean by a name: that of a guarded server, a target, an identifier, or a part of one.
+// An empty name means them all.
+func (f *File) Named(name string) []*Record {
+	matching := func(matches func(*Record) bool) []*Record {
+		return slices.DeleteFunc(slices.Clone(f.Services), func(r *Record) bool { return !matches(r) })
+	}
+	if found := matching(func(r *Record) bool { return r.Guard != nil && r.Guard.Name == name }); len(found) > 0 {
+		return found
+	}
+	withoutVersion := func(target string) string {
+		if strings.HasPrefix(target, serverjson.TargetPrefix) {
+			target, _, _ = strings.Cut(target, "@")
+		}
+		return normalizeTarget(target)
+	}
+	if found := matching(func(r *Record) bool { return withoutVersion(r.Target) == withoutVersion(name) }); len(found) > 0 {
+		return found
+	}
+	var identifiers []string
+	for _, record := range f.Services {
+		identifiers = append(identifiers, urn.Canonical(record.Identifier))
+	}
+	selected := urn.Select(identifiers, name)
+	return matching(func(r *Record) bool { return slices.Contains(selected, urn.Canonical(r.Identifier)) })
 }
 
 // Put adds the service's record, or replaces the one that [File.Find] returns.

@@ -8,6 +8,9 @@ import (
 	"github.com/placard/placard/trust"
 )
 
+// CommandPrefix starts the identifier of a server that is a command of the user's own, and has no entry. Its name follows.
+const CommandPrefix = "command:"
+
 // A Record is what was trusted about one service.
 type Record struct {
 	Identifier string       `json:"identifier"`
@@ -32,6 +35,8 @@ type Record struct {
 	Endpoints []string `json:"endpoints"`
 	// Tools is nil until a session has listed them.
 	Tools *Tools `json:"tools,omitzero"`
+	// Guard is set for a server whose definitions are pinned. Tools is then no longer renewed.
+	Guard *Guard `json:"guard,omitzero"`
 	// Skill is set for a skill, whose one endpoint is the address that it came from.
 	Skill *Skill `json:"skill,omitzero"`
 }
@@ -52,6 +57,9 @@ type Skill struct {
 	// Folders has the hash of the files that were written in each folder. A relative path is from the lock file's folder.
 	Folders map[string]string `json:"folders"`
 }
+
+// IsCommand reports whether the record is for a command of the user's own, which there is no way to verify.
+func (r *Record) IsCommand() bool { return r.Target == CommandPrefix }
 
 // isComplete reports whether a record that was read has all that every record is written with.
 func (r *Record) isComplete() bool {

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/placard/placard/internal/atomicfile"
 )
@@ -16,6 +18,12 @@ type Store interface {
 
 // A Path is the [Store] that is a file on disk.
 type Path string
+
+// DefaultPath returns the path of the lock file that is used when none is named.
+func DefaultPath() (string, error) {
+	folder, err := os.UserConfigDir()
+	return filepath.Join(folder, "placard", "lock.json"), err
+}
 
 // Read implements [Store].
 func (p Path) Read(context.Context) ([]byte, error) { return atomicfile.ReadIfExists(string(p)) }

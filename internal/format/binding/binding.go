@@ -7,6 +7,9 @@ import "github.com/placard/placard/internal/format/ijson"
 // ServerJSON is the member that binds the server's server.json, which has its packages.
 const ServerJSON = "dev.placard/server-json"
 
+// Definitions is the member that binds the server's tools, prompts and instructions.
+const Definitions = "dev.placard/definitions"
+
 // A Binding names a file, and the one content that it may have.
 type Binding struct {
 	// URL may be relative to the card's.

@@ -28,6 +28,7 @@ type call struct {
 	// id is nil for a notification, and method is empty for a response to the server.
 	id     ijson.Value
 	method string
+	params ijson.Value
 	// answered receives the answer if it comes on a stream that calls share.
 	answered chan ijson.Object
 }
@@ -38,7 +39,8 @@ func newCall(ctx context.Context, message ijson.Object) *call {
 	}
 	return &call{
 		ctx: ctx, body: message.Value(),
-		id: message.Get("id"), method: message.Text("method"), answered: make(chan ijson.Object, 1),
+		id: message.Get("id"), method: message.Text("method"), params: message.Get("params"),
+		answered: make(chan ijson.Object, 1),
 	}
 }
 
@@ -64,12 +66,17 @@ func isRPC(message ijson.Object) bool {
 	return message.Get("jsonrpc") != nil || message.Get("id") != nil
 }
 
-// messagesIn returns the JSON-RPC messages in an event, which may hold a batch.
-func (t *Transport) messagesIn(event sse.Event) (messages []ijson.Object) {
+// messagesIn returns the JSON-RPC messages in an event.
+func (t *Transport) messagesIn(event sse.Event) []ijson.Object {
 	if !event.IsMessage() {
 		return nil
 	}
-	value, _ := lenient.Parse(event.Data, t.Notes)
+	return MessagesIn(event.Data, t.Notes)
+}
+
+// MessagesIn returns the JSON-RPC messages in a text, which may hold a batch. They share no memory with it.
+func MessagesIn(text []byte, notes *lenient.Notes) (messages []ijson.Object) {
+	value, _ := lenient.Parse(text, notes)
 	if !value.IsArray() {
 		value = ijson.Array([]ijson.Value{value})
 	}
@@ -116,8 +123,12 @@ func (t *Transport) finish(c *call, answer ijson.Object) ijson.Value {
 	if err := lenient.CheckItems(answer.Get("result")); err != nil {
 		return c.fail(err)
 	}
-	kept, forSDK := t.repair(c.method, answer.Get("result"))
-	forSDK, err := checkInputRequests(forSDK)
+	result, err := t.filter(c, answer.Get("result"))
+	if err != nil {
+		return c.fail(err)
+	}
+	kept, forSDK := t.repair(c.method, result)
+	forSDK, err = checkInputRequests(forSDK)
 	if err != nil {
 		return c.fail(err)
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/placard/placard/internal/client/launch"
 	"github.com/placard/placard/internal/client/lenient"
 	"github.com/placard/placard/internal/format/ijson"
-	"github.com/placard/placard/internal/format/sse"
 	"github.com/placard/placard/internal/limit"
 )
 
@@ -64,7 +63,7 @@ func (s *stdio) relay() error {
 		if err != nil {
 			return err
 		}
-		messages := s.wire.messagesIn(sse.Event{Data: line})
+		messages := MessagesIn(line, s.wire.Notes)
 		if len(messages) == 0 && len(line) > 0 {
 			s.wire.Notes.Add("it prints lines that are not JSON-RPC on standard output, which were skipped")
 		}
@@ -108,6 +107,10 @@ func (s *stdio) Write(ctx context.Context, message jsonrpc.Message) error {
 		return err
 	}
 	c := newCall(ctx, ijson.Value(encoded).Object())
+	if err := s.wire.allow(c); err != nil {
+		replyOf(ctx).set(nil, err)
+		return fmt.Errorf("%w: %w", err, errFailsAlone)
+	}
 	if c.id != nil && c.method != "" {
 		s.wire.expect(c)
 	}

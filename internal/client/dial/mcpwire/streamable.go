@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/placard/placard/internal/client/lenient"
@@ -36,7 +37,7 @@ func (t *Transport) send(c *call) (*http.Response, error) {
 	go func() {
 		defer forget()
 		defer func() { _ = writer.Close() }()
-		r := &answerReader{Transport: t, call: c, others: writer}
+		r := &answerReader{Transport: t, call: c, others: func(other ijson.Object) { writeMessage(writer, tidyRequest(other)) }}
 		answer, err := r.await(response, wasListening)
 		if err != nil {
 			writeMessage(writer, c.fail(err))
@@ -66,11 +67,11 @@ func (t *Transport) probe(c *call) *http.Response {
 	defer cancel()
 	defer stop()
 	// How an older server fails here is not worth a note.
-	quiet := &Transport{HTTP: t.HTTP, Notes: new(lenient.Notes)}
+	quiet := &Transport{HTTP: t.HTTP, Notes: new(lenient.Notes), Screen: t.Screen}
 	response, err := quiet.do(c.newRequest(ctx))
 	answer := refusalIn(err)
 	if err == nil {
-		answer, err = (&answerReader{Transport: quiet, call: c, others: io.Discard}).read(response)
+		answer, err = (&answerReader{Transport: quiet, call: c, others: func(ijson.Object) {}}).read(response)
 	}
 	if answer == nil {
 		return responseOf(c.fail(cmp.Or(err, errNoAnswer)))
@@ -88,7 +89,9 @@ type answerReader struct {
 	*Transport
 	call *call
 	// others receives the server's requests and notifications.
-	others io.Writer
+	others func(ijson.Object)
+	// draining waits for the end of the body that held the answer.
+	draining sync.WaitGroup
 
 	// lastEventID and retry say where and when the stream can be resumed.
 	lastEventID string
@@ -136,9 +139,9 @@ func (r *answerReader) read(response *http.Response) (ijson.Object, error) {
 		r.lastEventID = cmp.Or(event.ID, r.lastEventID)
 		for _, message := range messages {
 			if !isAnswer(message) {
-				writeMessage(r.others, tidyRequest(message))
+				r.others(message)
 			} else if r.isOurs(message, len(messages)) {
-				go drain(response.Body)
+				r.draining.Go(func() { drain(response.Body) })
 				r.noteSkippedEvents()
 				return message, nil
 			}
@@ -206,7 +209,7 @@ func (r *answerReader) resume() (ijson.Object, error) {
 // newStreamRequest returns a GET for a stream of the call's session.
 func (c *call) newStreamRequest(ctx context.Context) *http.Request {
 	header := http.Header{"Accept": {"text/event-stream"}}
-	for _, name := range []string{sessionHeader, "Mcp-Protocol-Version"} {
+	for _, name := range []string{sessionHeader, revisionHeader} {
 		if value := c.request.Header.Get(name); value != "" {
 			header.Set(name, value)
 		}

@@ -46,6 +46,8 @@ type Transport struct {
 	Lifetime context.Context
 	// Patience, if set, bounds the wait for an opening message that a server of another kind may never send.
 	Patience time.Duration
+	// Screen may be nil.
+	Screen Screen
 
 	lostPatience, hasSpoken, hasEnded atomic.Bool
 	// isLegacy is set once the SDK has opened the stream of the older SSE transport.
@@ -96,6 +98,9 @@ func (t *Transport) roundTrip(request *http.Request) (*http.Response, error) {
 	message := ijson.Value(body).Object() // The SDK has just encoded it.
 	c := newCall(request.Context(), message)
 	c.request = request
+	if err := t.allow(c); err != nil {
+		return nil, err
+	}
 	switch {
 	case c.id == nil || c.method == "":
 		return t.notify(c)
