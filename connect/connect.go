@@ -50,6 +50,20 @@ type Options struct {
 	ReadOnly bool
 	// Accept lets a service pass although it differs from its record in the lock file.
 	Accept bool
+
+	// Guard pins an MCP server's tools, prompts and instructions in the lock file. A new or changed one is then withheld
+	// from every session, with or without this option, until a person accepts it with placard review. Accept does not.
+	Guard bool
+	// Name is what placard review calls a guarded server. Empty means its identifier, or the name that it has.
+	Name string
+	// AcceptSignedFrom has the domains of the publishers whose changes pass the guard if they have signed them.
+	AcceptSignedFrom []string
+	// KeepToolChanges leaves the recorded tools of a server with no guard as they are, so that
+	// the next session shows the same changes. Set it for a session that no person watches.
+	KeepToolChanges bool
+	// KeepPackage, with Package or the stdio transport, takes the package that the lock file has if its publisher now offers
+	// another. If the target is out of reach, it does so for a guarded package, whose entry is then unverifiable.
+	KeepPackage bool
 }
 
 // A Service is an entry that has passed [Verify], and can be connected to.
@@ -76,6 +90,8 @@ type Service struct {
 	target  string
 	// recipe is set for a package.
 	recipe *launch.Recipe
+	// isKeptPackage reports that the package is the lock file's, and isUnchecked that the entry is too.
+	isKeptPackage, isUnchecked bool
 	// lock is nil if nothing is remembered about the service.
 	lock lockfile.Store
 	// allRemotes has every remote of the card, including those of transports that will not be used.
@@ -92,4 +108,6 @@ type serviceState struct {
 	dialers []*dial.Dialer
 	// written is the record that this service last wrote, or nil.
 	written *lockfile.Record
+	// isGuarded is set once the lock file is seen to have a guard for the service.
+	isGuarded bool
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/dial"
+	"github.com/placard/placard/internal/client/guard"
 	"github.com/placard/placard/internal/client/oauth"
 	"github.com/placard/placard/trust"
 )
@@ -24,6 +25,10 @@ var (
 	ErrUnauthorized = dial.ErrUnauthorized
 	// ErrCommandNotAllowed reports that the service is a package, and that [Options.AllowCommand] is not set.
 	ErrCommandNotAllowed = errors.New("the package's command has not been allowed")
+	// ErrWithheld reports a tool, a prompt or instructions that a guard withholds, since they are new or have changed.
+	ErrWithheld = guard.ErrWithheld
+	// ErrNotListed reports a call to a name that a guarded server does not list.
+	ErrNotListed = guard.ErrNotListed
 	// ErrRejected reports that the server understood a request, and refused it.
 	ErrRejected = dial.ErrRejected
 )

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/dial"
 	"github.com/placard/placard/internal/client/launch"
@@ -49,9 +51,7 @@ func (s *Service) lacksServerJSON() bool {
 func (s *Service) addPackages() (allowed []*launch.Recipe, whyNot error) {
 	var problems []error
 	for _, pkg := range s.offeredPackages() {
-		wanted := s.options.Package
-		isAllowed := slices.Contains([]string{"", pkg.Identifier, packageName(pkg)}, wanted) ||
-			strings.EqualFold(wanted, pkg.RegistryType)
+		isAllowed := s.options.allowsPackage(pkg)
 		recipe, err := launch.NewRecipe(pkg, s.Entry.Registry)
 		switch {
 		case err != nil && isAllowed:
@@ -65,6 +65,10 @@ func (s *Service) addPackages() (allowed []*launch.Recipe, whyNot error) {
 	}
 	const maxReasons = 4
 	return allowed, errors.Join(problems[:min(len(problems), maxReasons)]...)
+}
+
+func (o Options) allowsPackage(pkg catalog.Package) bool {
+	return slices.Contains([]string{"", pkg.Identifier, packageName(pkg)}, o.Package) || strings.EqualFold(o.Package, pkg.RegistryType)
 }
 
 // packageName returns the value of [Options.Package] that names exactly one package.
@@ -165,5 +169,6 @@ func (s *Service) packageRecord() *lockfile.Package {
 	if s.Package == nil {
 		return nil
 	}
-	return &lockfile.Package{Name: packageName(*s.Package), Version: s.Package.Version}
+	compact, _ := jsontext.AppendFormat(nil, s.Package.JSON()) // It is valid JSON.
+	return &lockfile.Package{Name: packageName(*s.Package), Version: s.Package.Version, JSON: string(compact)}
 }

@@ -28,22 +28,24 @@ type Recheck struct {
 // RecheckAll judges each service in the lock file as [Verify] does, and renews the record of
 // each that passes. It reads each site once, and calls no tool. A skill is downloaded again, and compared with the
 // folders that it was installed in too. A service that fails has its error
-// in its result: the returned error comes from the lock file, or from ctx.
+// in its result, as has one whose changes wait for review. A command that placard run guards is left out.
+// The returned error comes from the lock file, or from ctx.
 func RecheckAll(ctx context.Context, options Options) ([]Recheck, error) {
 	store := options.lockStore()
 	lock, err := lockfile.Read(ctx, store)
 	if err != nil {
 		return nil, err
 	}
+	records := slices.DeleteFunc(slices.Clone(lock.Services), (*lockfile.Record).IsCommand)
 	if len(lock.Services) == 0 {
 		return nil, fmt.Errorf("%w: %s records no service; placard connect and placard install add them",
 			ErrNotFound, lockfile.Describe(store))
 	}
-	found := findRecorded(ctx, lock.Services, options.findOptions())
+	found := findRecorded(ctx, records, options.findOptions())
 
 	results := make([]Recheck, len(found))
 	parallel.Each(len(results), maxParallelRechecks, func(i int) {
-		record := lock.Services[i]
+		record := records[i]
 		results[i] = Recheck{Identifier: record.Identifier, Err: found[i].Err}
 		if found[i].Err == nil {
 			results[i].Service, results[i].Err = recheckRecord(ctx, found[i].Report, record, lock, options)
@@ -118,6 +120,9 @@ func recheckRecord(
 		return nil, err
 	}
 	if err := service.checkInstalledFolders(); err != nil {
+		return nil, err
+	}
+	if err := service.errWaiting(); err != nil {
 		return nil, err
 	}
 	// The renewed record keeps the selector that the user gave.

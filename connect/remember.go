@@ -11,19 +11,31 @@ import (
 // Remember records the service in the lock file, if there is one, and keeps any tools
 // recorded before. The file may have changed since [Verify], so the service is judged
 // against it again, and the error may be a [*Refusal].
-func (s *Service) Remember() error { return s.writeLockRecord(context.Background(), nil) }
+// For a guarded server whose publisher has signed its definitions, it pins those if nothing is pinned yet.
+func (s *Service) Remember() error {
+	ctx := context.Background()
+	if err := s.writeLockRecord(ctx, nil); err != nil || !s.isGuarded() {
+		return err
+	}
+	_, err := s.newGuard(ctx, nil)
+	return err
+}
 
 // writeLockRecord records the service in the lock file, as [Service.Remember] does. It records tools too, unless nil.
 func (s *Service) writeLockRecord(ctx context.Context, tools *lockfile.Tools) error {
-	if s.lock == nil {
+	if s.lock == nil || s.isUnchecked {
 		return nil
 	}
-	if s.options.ReadOnly {
-		lock, err := lockfile.Read(ctx, s.lock)
-		if err != nil {
-			return err
-		}
-		return s.checkAgain(lock)
+	lock, err := lockfile.Read(ctx, s.lock)
+	if err != nil {
+		return err
+	}
+	if err := s.checkAgain(lock); err != nil || s.options.ReadOnly {
+		return err
+	}
+	// A guard that has nothing new to record still runs where the file cannot be written.
+	if current := lock.Find(s.lockKey()); s.isGuarded() && s.newRecord(current, tools).Equal(current) {
+		return nil
 	}
 	return lockfile.Update(ctx, s.lock, func(lock *lockfile.File) error { return s.putRecord(lock, tools) })
 }
@@ -40,7 +52,13 @@ func (s *Service) checkAgain(lock *lockfile.File) error {
 	if _, refusal := s.checkTrust(lock, isAccepted); refusal != nil {
 		return refusal
 	}
-	changes := s.changesSince(lock.Find(s.lockKey()))
+	current := lock.Find(s.lockKey())
+	if current != nil && current.Guard != nil {
+		s.state.mu.Lock()
+		s.state.isGuarded = true
+		s.state.mu.Unlock()
+	}
+	changes := s.changesSince(current)
 	if unaccepted := slices.DeleteFunc(changes, isAccepted); len(unaccepted) > 0 {
 		return &Refusal{Entry: s.Entry, Reasons: unaccepted, Changed: true}
 	}
@@ -95,6 +113,7 @@ func (s *Service) newRecord(old *lockfile.Record, tools *lockfile.Tools) *lockfi
 		Status:     s.Entry.Status,
 		Keys:       slices.Compact(keys),
 		Tools:      tools,
+		Guard:      s.guardRecord(old),
 		Skill:      s.skillRecord(old),
 	}
 	if s.Entry.Registry != "" {
@@ -108,7 +127,7 @@ func (s *Service) newRecord(old *lockfile.Record, tools *lockfile.Tools) *lockfi
 	if old == nil {
 		return record
 	}
-	if tools == nil {
+	if tools == nil || (s.options.KeepToolChanges && old.Tools != nil) {
 		record.Tools = old.Tools
 	}
 	if len(s.Accepted) == 0 {

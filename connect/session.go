@@ -13,6 +13,7 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/dial"
+	"github.com/placard/placard/internal/client/guard"
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/format/ijson"
 )
@@ -134,7 +135,7 @@ func (s *Service) Workarounds() []string {
 type Session struct {
 	// Transport names the MCP transport over which the server answered.
 	Transport string
-	// Tools are those that the server listed when the session began.
+	// Tools are those that the server listed when the session began, apart from any that a guard withholds.
 	// In their schemas, a number that a float64 would change is a [json.Number].
 	Tools []*mcp.Tool
 	// ToolsJSON is the same list, and ServerJSON what the server says of itself.
@@ -142,10 +143,12 @@ type Session struct {
 	ToolsJSON, ServerJSON json.RawMessage
 	// Differences say where the entry's or the card's claims differ from the live server.
 	Differences []string
-	// ToolChanges say how Tools differ from those in the lock file.
+	// ToolChanges say how Tools differ from those in the lock file. A guarded server has [Session.Withheld] instead.
 	ToolChanges []ToolChange
 
 	session *dial.Session
+	// guard is nil for a server that has none.
+	guard *guard.Guard
 }
 
 // MCP connects to the first of the remotes, lists its tools, and records the service in the lock file.
@@ -159,6 +162,12 @@ func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, e
 	// is kept even if the server then asks for a key.
 	if err := s.writeLockRecord(ctx, nil); err != nil {
 		return nil, err
+	}
+	var g *guard.Guard
+	if s.isGuarded() {
+		if g, err = s.screenSessions(ctx, dialer, credentials.Warn); err != nil {
+			return nil, err
+		}
 	}
 	open := dialer.MCP
 	if s.options.Transport != "" {
@@ -176,6 +185,14 @@ func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, e
 		Differences: live.Differences(s.Entry.Entry, s.Entry.Card),
 		session:     live,
 	}
+	if g != nil {
+		// The pins say what has changed, and a tool that is withheld would be reported as missing.
+		session.guard = g
+		if g.Withheld() > 0 {
+			session.Differences = nil
+		}
+		return session, nil
+	}
 	tools := digestTools(live.Tools, s.Redact)
 	if s.recorded != nil {
 		session.ToolChanges = compareTools(s.recorded.Tools, tools)
@@ -187,7 +204,8 @@ func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, e
 	return session, nil
 }
 
-// Call calls a tool, within the time limit. A tool's own error is in the result.
+// Call calls a tool, within the time limit. A guarded server's tools are listed and checked again first.
+// A tool's own error is in the result.
 // The call is sent a second time only if the server refused it for lack of
 // credentials or answered "input_required", and never if it may have run.
 // In the structured content, a number that a float64 would change is a [json.Number].

@@ -21,7 +21,7 @@ func Verify(ctx context.Context, target string, options Options) (*Service, erro
 	}
 	service, err := newService(report, options)
 	if err != nil {
-		return nil, err
+		return duringOutage(ctx, report, options, err)
 	}
 	lock, err := lockfile.Read(ctx, service.lock)
 	if err != nil {
@@ -94,6 +94,10 @@ func (s *Service) verify(ctx context.Context, lock *lockfile.File) error {
 		return err
 	}
 	changes := s.changesSince(s.recorded)
+	if len(changes) > 0 && s.keepRecordedPackage() {
+		s.Notes = append(s.Notes, "The package that you agreed to is run, although "+changes[0]+"; install it again to take that.")
+		changes = s.changesSince(s.recorded)
+	}
 	if len(changes) > 0 && !s.options.Accept {
 		return &Refusal{Entry: s.Entry, Reasons: changes, Changed: true}
 	}

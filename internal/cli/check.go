@@ -10,6 +10,7 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
+	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/publisher/check"
 )
 
@@ -100,7 +101,7 @@ func (a *app) checkOptions(f *checkFlags, target string) (check.Options, error) 
 	}
 	// The lock file keeps a secret from going to an endpoint that has changed since the user trusted it.
 	if f.credentials.namesSecret() {
-		options.Lock, err = defaultLockPath()
+		options.Lock, err = lockfile.DefaultPath()
 	}
 	return options, err
 }

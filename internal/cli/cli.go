@@ -76,6 +76,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		a.discoverCommand(), a.verifyCommand(), a.searchCommand(), a.connectCommand(), a.installCommand(), a.mcpCommand(),
+		a.runCommand(), a.reviewCommand(),
 		a.loginCommand(), a.logoutCommand(),
 		a.initCommand(), a.buildCommand(), a.checkCommand(), a.keyCommand(),
 		a.serveCommand(), a.adminCommand(), a.modelCommand(), a.versionCommand(),

@@ -33,7 +33,7 @@ func (a *app) useMCPServer(ctx context.Context, f *connectFlags, conn connection
 		if !f.asJSON {
 			a.printTools(session.Tools)
 		}
-		return nil
+		return session.Withheld()
 	}
 	result, err := session.CallJSON(ctx, f.tool, json.RawMessage(f.arguments))
 	if err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2asrv"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/placard/placard/internal/client/lockfile"
 	. "github.com/placard/placard/internal/testing/sitetest"
 )
 
@@ -41,7 +42,7 @@ func TestFromARefusalToACall(t *testing.T) {
 	placard(2, "never the secret itself", "connect", "example.com", "--token-env", apiKey)
 	placard(3, `"error": "there is nothing`, "connect", "other.test", "--json")
 
-	lock, _ := defaultLockPath()
+	lock, _ := lockfile.DefaultPath()
 	placard(0, "^holds", "verify", "--lock", lock)
 	placard(1, "identity is required", "verify", "--lock", lock, "--require", "identity")
 	w.Put(catalogURL, Catalog(Entry("example.com", "it's").With("url", "https://example.com/new")))
@@ -77,7 +78,7 @@ func TestInstall(t *testing.T) {
 	}
 	publish("https://example.com/mcp")
 	w.Handle("https://example.com/mcp", RequireHeader("Authorization", "Bearer "+apiKey, Streamable(MCPServer(), true)))
-	lock, _ := defaultLockPath()
+	lock, _ := lockfile.DefaultPath()
 	placard(0, `"Bearer \$\{KEY\}"`, "install", "example.com", "--client", "claude-code", "--print", "--token-env", "KEY")
 	if _, err := os.Stat(lock); err == nil || w.Requests("https://example.com/mcp") > 0 {
 		t.Error("--print did more than show")

@@ -46,7 +46,8 @@ func withExitStatus(err error) error {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return exitErrorf(exitNotFound, "interrupted")
-	case isRefusal, errors.Is(err, connect.ErrRejected), errors.Is(err, connect.ErrCommandNotAllowed):
+	case isRefusal, errors.Is(err, connect.ErrRejected), errors.Is(err, connect.ErrCommandNotAllowed),
+		errors.Is(err, connect.ErrWithheld), errors.Is(err, connect.ErrNotListed):
 		return exitErrorf(exitFailed, "%s", advice.Explain(err))
 	case errors.Is(err, connect.ErrNotFound), errors.Is(err, connect.ErrUnreachable), errors.Is(err, connect.ErrUnauthorized):
 		return exitErrorf(exitNotFound, "%s", advice.Explain(err))

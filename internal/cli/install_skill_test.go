@@ -13,6 +13,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/testing/servertest"
 	. "github.com/placard/placard/internal/testing/sitetest"
 )
@@ -161,7 +162,7 @@ func TestASiteWithOnlyAnIndexOfSkills(t *testing.T) {
 	}
 	placard(0, "Nobody signed that", append(unsigned, "tides")...)
 	wantFile(t, "a/b/tides/SKILL.md", "First")
-	placard(0, "^holds", "verify", "--lock", servertest.Must(defaultLockPath()))
+	placard(0, "^holds", "verify", "--lock", servertest.Must(lockfile.DefaultPath()))
 
 	// The index adds to a catalog, and hides no card.
 	w.Put("https://example.com/.well-known/agent-card.json", AgentCard("https://example.com/a2a"))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/mcptools"
 )
 
@@ -48,7 +49,7 @@ func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
 	}
 	lockFile := settings.Lock
 	if lockFile == "" {
-		lockFile, err = defaultLockPath()
+		lockFile, err = lockfile.DefaultPath()
 		if err != nil {
 			return fmt.Errorf(`%w; name a lock file with "lock:" in %s`, err, settings.File)
 		}

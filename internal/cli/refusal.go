@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -44,13 +45,11 @@ func commandToAllow(cmd *cobra.Command, target string, refusal *connect.Refusal)
 	if !needsLowerStatus && !refusal.Changed {
 		return ""
 	}
-	words := []string{cmd.CommandPath(), shell.Quote(target), "--entry", shell.Quote(refusal.Entry.Identifier)}
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		isReplaced := flag.Name == "entry" || (flag.Name == "require" && needsLowerStatus)
-		if !isReplaced {
-			words = append(words, repeatFlag(flag)...)
-		}
-	})
+	replaced := ""
+	if needsLowerStatus {
+		replaced = "require"
+	}
+	words := []string{repeatCommand(cmd, cmd.CommandPath(), target, refusal.Entry.Identifier, replaced)}
 	if refusal.Require == trust.Identity {
 		words = append(words, "--require", "identity")
 	} else if needsLowerStatus {
@@ -59,6 +58,17 @@ func commandToAllow(cmd *cobra.Command, target string, refusal *connect.Refusal)
 	if refusal.Changed {
 		words = append(words, "--accept")
 	}
+	return strings.Join(words, " ")
+}
+
+// repeatCommand returns a command for one entry of a target, with the flags that the user gave, apart from some.
+func repeatCommand(cmd *cobra.Command, path, target, entry string, omitted ...string) string {
+	words := []string{path, shell.Quote(target), "--entry", shell.Quote(entry)}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if flag.Name != "entry" && !slices.Contains(omitted, flag.Name) {
+			words = append(words, repeatFlag(flag)...)
+		}
+	})
 	return strings.Join(words, " ")
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/settings"
 )
 
@@ -16,8 +17,22 @@ func userConfigPath(name string) (string, error) {
 	return filepath.Join(folder, "placard", name), err
 }
 
-// defaultLockPath returns the path of the lock file that is used when none is named.
-func defaultLockPath() (string, error) { return userConfigPath("lock.json") }
+// addLockFlag adds --lock, which names the lock file.
+func addLockFlag(cmd *cobra.Command, file *string) {
+	cmd.Flags().StringVar(file, "lock", "", "the lock `FILE` (default placard/lock.json in your configuration folder)")
+}
+
+// lockPath returns the lock file that --lock names, or else the usual one.
+func lockPath(named string) (string, error) {
+	if named != "" {
+		return named, nil
+	}
+	path, err := lockfile.DefaultPath()
+	if err != nil {
+		return "", fmt.Errorf("%w; name a lock file with --lock", err)
+	}
+	return path, nil
+}
 
 // tokenFolder returns the folder in which OAuth tokens are kept, or "" if the user has no configuration folder.
 func tokenFolder() string {

@@ -32,7 +32,7 @@ func (f *trustFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.require, "require", "",
 		"the least `STATUS` that passes: verified, identity or none (default identity, or what the lock file allows)")
-	flags.StringVar(&f.lockFile, "lock", "", "the lock `FILE` (default placard/lock.json in your configuration folder)")
+	addLockFlag(cmd, &f.lockFile)
 	flags.BoolVar(&f.accept, "accept", false, "take a new endpoint, key or version of a skill, or a lower status, and record it")
 	flags.StringVar(&f.transport, "transport", "", "use only this `TRANSPORT`: streamable-http, sse, or stdio for a package")
 	flags.StringVar(&f.packageName, "package", "", "run the package of this `TYPE`, such as npm, or with this identifier")
@@ -49,12 +49,9 @@ func (f *trustFlags) connectOptions(target string) (connect.Options, error) {
 	if err != nil {
 		return connect.Options{}, err
 	}
-	lockFile := f.lockFile
-	if lockFile == "" {
-		lockFile, err = defaultLockPath()
-		if err != nil {
-			return connect.Options{}, fmt.Errorf("%w; name a lock file with --lock", err)
-		}
+	lockFile, err := lockPath(f.lockFile)
+	if err != nil {
+		return connect.Options{}, err
 	}
 	if !slices.Contains([]string{"", catalog.TransportHTTP, catalog.TransportSSE, catalog.TransportStdio}, f.transport) {
 		return connect.Options{}, fmt.Errorf("--transport is streamable-http, sse or stdio, not %q", f.transport)
@@ -71,11 +68,11 @@ func (f *trustFlags) connectOptions(target string) (connect.Options, error) {
 	}, nil
 }
 
-// verifyService verifies the service at a target, and prints what was proved or why it is refused. kind may be empty.
-func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, kind catalog.Kind) (*connect.Service, error) {
+// serviceOptions returns the options for verifying a target, with the questions that the user may be asked. kind may be empty.
+func (a *app) serviceOptions(cmd *cobra.Command, f *trustFlags, target string, kind catalog.Kind) (connect.Options, error) {
 	options, err := f.connectOptions(target)
 	if err != nil {
-		return nil, err
+		return options, err
 	}
 	options.Kind = kind
 	if f.require == "" && a.isInteractive() {
@@ -88,6 +85,15 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 		}
 		return a.requireConsent(cmd.Context(), f, command, varEnvs)
 	}
+	return options, nil
+}
+
+// verifyService verifies the service at a target, and prints what was proved or why it is refused. kind may be empty.
+func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, kind catalog.Kind) (*connect.Service, error) {
+	options, err := a.serviceOptions(cmd, f, target, kind)
+	if err != nil {
+		return nil, err
+	}
 	service, err := connect.Verify(cmd.Context(), target, options)
 	if refusal, ok := errors.AsType[*connect.Refusal](err); ok {
 		return nil, a.reportRefusal(cmd, f.asJSON, target, refusal)
@@ -95,6 +101,12 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 	if err != nil {
 		return nil, withExitStatus(err)
 	}
+	a.printVerified(service, options)
+	return service, nil
+}
+
+// printVerified prints what was proved about a service that has passed.
+func (a *app) printVerified(service *connect.Service, options connect.Options) {
 	printNotices(a.log, service.Report, options.Find)
 	a.logEntry(service.Entry)
 	printEvidence(a.log, service.Entry)
@@ -104,7 +116,6 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 	for _, change := range service.Accepted {
 		a.log.labelled(yellow, "accepted", ": %s", change)
 	}
-	return service, nil
 }
 
 // logEntry prints an entry's status, identifier and summary to standard error.

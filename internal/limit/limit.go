@@ -200,6 +200,10 @@ const (
 	SignIn = 5 * time.Minute
 	// Probe is the longest wait for an answer that some kinds of MCP server never give. It is at most a quarter of the timeout.
 	Probe = 5 * time.Second
+	// Relist is how often a guard lists a server's tools and prompts again, by default.
+	Relist = 5 * time.Minute
+	// Silence is how long a request through a guard may wait, by default, while the server sends nothing.
+	Silence = 10 * time.Minute
 	// DNS is the timeout for looking up a site's DNS records.
 	DNS = 3 * time.Second
 	// Statement is the timeout of one database statement.

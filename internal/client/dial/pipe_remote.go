@@ -39,7 +39,7 @@ func (p *remotePipe) Send(ctx context.Context, message ijson.Object, tool ijson.
 		go p.request(ctx, message, tool)
 		return
 	}
-	if method == "notifications/cancelled" && mcpwire.RevisionOf(message) != "" {
+	if method == "notifications/cancelled" && !p.wire.HasHandshake() {
 		return // From MCP 2026-07-28 on, closing the request's stream cancels it.
 	}
 	// These are sent in turn, since a server must have had notifications/initialized before the next request.

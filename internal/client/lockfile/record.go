@@ -46,6 +46,8 @@ type Package struct {
 	// Name is its type and its identifier, with a colon between them.
 	Name    string `json:"name"`
 	Version string `json:"version,omitzero"`
+	// JSON is its description, as text.
+	JSON string `json:"json"`
 }
 
 // A Skill is the content that was trusted, and where it was installed.

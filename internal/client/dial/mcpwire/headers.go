@@ -21,15 +21,15 @@ var nameMembers = map[string]string{
 	"tasks/get": "taskId", "tasks/update": "taskId", "tasks/cancel": "taskId",
 }
 
-// RevisionOf returns the revision that a message names, as each does from MCP 2026-07-28 on. It is "" for an older one.
-func RevisionOf(message ijson.Object) string {
+// revisionOf returns the revision that a message names, as each does from MCP 2026-07-28 on. It is "" for an older one.
+func revisionOf(message ijson.Object) string {
 	return message.Get("params").Object().Get("_meta").Object().Text(mcp.MetaKeyProtocolVersion)
 }
 
 // addRequestHeaders adds the headers in which MCP 2026-07-28 repeats parts of a message.
 // A client on stdio sends none, so a bridge must. tool is the definition of the tool that is called, or nil.
 func addRequestHeaders(header http.Header, message ijson.Object, tool ijson.Value) {
-	revision := RevisionOf(message)
+	revision := revisionOf(message)
 	if revision == "" {
 		return
 	}

@@ -54,6 +54,12 @@ func (p *Pipe) current() pipeSession {
 	return p.session
 }
 
+// HasHandshake reports whether initialize has begun a session.
+func (p *Pipe) HasHandshake() bool {
+	session := p.current()
+	return session.revision != "" || session.postTo != nil
+}
+
 // replace ends the session, and makes another the current one.
 func (p *Pipe) replace(next pipeSession) {
 	p.mu.Lock()

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/connect"
+	"github.com/placard/placard/internal/client/advice"
+	"github.com/placard/placard/internal/client/relay"
+	"github.com/placard/placard/internal/limit"
+)
+
+type runFlags struct {
+	trustFlags
+	name   string
+	relist time.Duration
+}
+
+func (a *app) runCommand() *cobra.Command {
+	var f runFlags
+	cmd := &cobra.Command{
+		Use:   "run TARGET | run --name NAME -- COMMAND...",
+		Short: "Stand for an MCP server, and withhold any tool that changes",
+		Long: "An MCP server on standard input and output that stands for another, remote or local. It pins the\n" +
+			"server's tools, prompts and instructions, and withholds a new or changed one until you accept it\n" +
+			"with placard review. A client starts it: placard install --guard and placard guard write the setting.\n\n" + targetHelp,
+		Example: "  placard run example.com\n" +
+			"  placard run --name files -- node server.js",
+		Args: f.checkArguments,
+		RunE: func(cmd *cobra.Command, args []string) error { return a.runRun(cmd, &f, args) },
+	}
+	f.addTo(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.name, "name", "", "the server's `NAME` in placard review and placard log")
+	flags.DurationVar(&f.relist, "relist", limit.Relist, "list the tools and prompts again after this long")
+	flags.Lookup("timeout").Usage = "give up on one fetch or list after this long and, if it is given, on a silent server"
+	return cmd
+}
+
+func (f *runFlags) checkArguments(cmd *cobra.Command, args []string) error {
+	switch dash := cmd.ArgsLenAtDash(); {
+	case f.asJSON:
+		return errors.New("run speaks MCP on standard output, so it takes no --json")
+	case f.relist <= 0:
+		return errors.New("--relist must be above zero, such as 1m")
+	case dash < 0:
+		return oneArgument("example.com")(cmd, args)
+	case dash > 0 || len(args) == 0 || f.name == "":
+		return errors.New("give a target, or else a name and a command, as in: placard run --name files -- node server.js")
+	}
+	return nil
+}
+
+func (a *app) runRun(cmd *cobra.Command, f *runFlags, args []string) error {
+	// A client that has gone must end the relay, which then ends the server. These signals would only kill this process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+	defer stop()
+
+	stderr := newSharedLog(a.log)
+	options := connect.RelayOptions{In: os.Stdin, Out: a.out.raw, Stderr: stderr, Relist: f.relist, Explain: advice.Explain}
+	if cmd.Flags().Changed("timeout") {
+		options.Silence = f.fetch.timeout
+	}
+	if cmd.ArgsLenAtDash() == 0 {
+		return withExitStatus(a.relayCommand(ctx, f, args, options, stderr.warn))
+	}
+	service, credentials, err := a.verifyToRun(cmd, f, args[0])
+	if err != nil {
+		return withExitStatus(a.tellClient(ctx, options, err))
+	}
+	credentials.Warn = stderr.warn
+	return withExitStatus(service.Relay(ctx, credentials, options))
+}
+
+// verifyToRun verifies a target, and gathers the credentials for it.
+func (a *app) verifyToRun(cmd *cobra.Command, f *runFlags, target string) (*connect.Service, connect.Credentials, error) {
+	options, err := a.serviceOptions(cmd, &f.trustFlags, target, catalog.KindMCP)
+	if err != nil {
+		return nil, connect.Credentials{}, err
+	}
+	options.Guard, options.Name, options.KeepPackage = true, f.name, !f.accept
+	service, err := connect.Verify(cmd.Context(), target, options)
+	if refusal, ok := errors.AsType[*connect.Refusal](err); ok {
+		// The client may show this to the model, so it must not suggest a flag to add to the client's own settings.
+		err = fmt.Errorf("%w; to see why and what allows it, a person must run: %s", err, f.connectCommandLine(cmd, target, refusal))
+	}
+	if err != nil {
+		return nil, connect.Credentials{}, err
+	}
+	a.printVerified(service, options)
+	if service.Report.Preview != "" && f.lockFile == "" {
+		a.warn("a preview's pins last only for this session; name a file with --lock to keep them")
+	}
+	credentials, err := a.readCredentials(&f.credentials, service.Remotes[:1])
+	return service, credentials, err
+}
+
+// connectCommandLine returns the placard connect command that has this run's target and flags.
+func (f *runFlags) connectCommandLine(cmd *cobra.Command, target string, refusal *connect.Refusal) string {
+	return repeatCommand(cmd, cmd.Root().Name()+" connect", target, cmp.Or(f.entry, refusal.Entry.Identifier), "name", "relist")
+}
+
+// tellClient gives the client an error in answer to its first request, and returns it. A person at a terminal needs no answer.
+func (a *app) tellClient(ctx context.Context, options connect.RelayOptions, err error) error {
+	if a.isInteractive() {
+		return err
+	}
+	return relay.Refuse(ctx, relay.Options(options), err)
+}
