@@ -51,11 +51,6 @@ type Options struct {
 	// Accept lets a service pass although it differs from its record in the lock file.
 	Accept bool
 
-	// Guard pins an MCP server's tools, prompts and instructions in the lock file. A new or changed one is then withheld
-	// from every session, with or without this option, until a person accepts it with placard review. Accept does not.
-	Guard bool
-	// Name is what placard review calls a guarded server. Empty means its identifier, or the name that it has.
-	Name string
 	// AcceptSignedFrom has the domains of the publishers whose changes pass the guard if they have signed them.
 	AcceptSignedFrom []string
 	// KeepToolChanges leaves the recorded tools of a server with no guard as they are, so that
@@ -90,6 +85,9 @@ type Service struct {
 	target  string
 	// recipe is set for a package.
 	recipe *launch.Recipe
+	// wantsGuard and guardName are set by [Service.Guarded].
+	wantsGuard bool
+	guardName  string
 	// isKeptPackage reports that the package is the lock file's, and isUnchecked that the entry is too.
 	isKeptPackage, isUnchecked bool
 	// lock is nil if nothing is remembered about the service.

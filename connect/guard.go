@@ -19,6 +19,17 @@ import (
 	"github.com/placard/placard/trust"
 )
 
+// Guarded returns the service behind a guard, which pins an MCP server's tools, prompts and instructions in the lock file.
+// A new or changed one is then withheld until a person accepts it with placard review. [Options.Accept] does not.
+// Once the service is recorded, that holds for every session with it, whether or not Guarded is called.
+//
+// name is what placard review calls the server. Empty means the name that it has, or else its identifier.
+func (s *Service) Guarded(name string) *Service {
+	guarded := *s
+	guarded.wantsGuard, guarded.guardName = true, cmp.Or(name, s.guardName)
+	return &guarded
+}
+
 // RelayOptions are the client's side of [Service.Relay].
 type RelayOptions struct {
 	// In and Out carry the client's messages, one to a line. Stderr, if set, gets each refusal, and a package's standard error.
@@ -39,11 +50,9 @@ type RelayOptions struct {
 // Relay stands for the service as an MCP server, with a guard between the two, until the client closes In, ctx ends
 // or the server does. Only the last is an error. The client is told of any error, in answer to its first request if need be.
 //
-// The service stays guarded in the lock file, as with [Options.Guard]. A read of In may outlast Relay.
+// The service stays guarded in the lock file, as with [Service.Guarded]. A read of In may outlast Relay.
 func (s *Service) Relay(ctx context.Context, credentials Credentials, options RelayOptions) error {
-	guarded := *s
-	guarded.options.Guard = true
-	server, err := guarded.relayServer(ctx, credentials)
+	server, err := s.Guarded("").relayServer(ctx, credentials)
 	if err != nil {
 		return relay.Refuse(ctx, relay.Options(options), err)
 	}
@@ -62,22 +71,22 @@ func (s *Service) relayServer(ctx context.Context, credentials Credentials) (rel
 	return relay.Server{Dialer: dialer, IsOnlyTransport: s.options.Transport != "", Guard: g}, err
 }
 
-// isGuarded reports whether the options or the lock file put the service behind a guard.
+// isGuarded reports whether the caller or the lock file put the service behind a guard.
 func (s *Service) isGuarded() bool {
 	s.state.mu.Lock()
 	defer s.state.mu.Unlock()
-	return s.Kind == catalog.KindMCP && (s.options.Guard || s.state.isGuarded)
+	return s.Kind == catalog.KindMCP && (s.wantsGuard || s.state.isGuarded)
 }
 
 // guardRecord returns the guard's part of the record that replaces old, which may be nil.
 func (s *Service) guardRecord(old *lockfile.Record) *lockfile.Guard {
 	if old != nil && old.Guard != nil {
 		kept := *old.Guard
-		kept.Name = cmp.Or(s.options.Name, kept.Name)
+		kept.Name = cmp.Or(s.guardName, kept.Name)
 		return &kept
 	}
-	if s.options.Guard && s.Kind == catalog.KindMCP {
-		return &lockfile.Guard{Name: cmp.Or(s.options.Name, s.Entry.Identifier)}
+	if s.wantsGuard && s.Kind == catalog.KindMCP {
+		return &lockfile.Guard{Name: cmp.Or(s.guardName, s.Entry.Identifier)}
 	}
 	return nil
 }

@@ -62,6 +62,7 @@ func duringOutage(ctx context.Context, report *discover.Report, options Options,
 	if err != nil {
 		return nil, errors.Join(cause, err)
 	}
+	s.Entry.Identifier = options.Find.Entry // The selector may be the whole identifier.
 	s.recorded = lock.Find(s.lockKey())
 	// It must have been pinned, since nobody can now say what its publisher signed.
 	isPinned := s.recorded != nil && s.recorded.Guard != nil && s.recorded.Guard.HasLists

@@ -71,6 +71,7 @@ func TestEveryRealRecordGivesASettingOrAReason(t *testing.T) {
 				client := install.Clients[len(seen)%len(install.Clients)]
 				flags = append(flags, "--map", "*="+registry.URL)
 				printSetting(t, target, client, flags)
+				printSetting(t, target, client, append(flags, "--no-guard"))
 				counts[kind+": "+printSetting(t, target, "claude-code", flags)]++
 			}
 		}

@@ -20,13 +20,14 @@ import (
 
 type installFlags struct {
 	trustFlags
-	client       string
-	name         string
-	file         string
-	skillsFolder string
-	isProject    bool
-	printOnly    bool
-	isSelf       bool
+	client         string
+	name           string
+	file           string
+	skillsFolder   string
+	isProject      bool
+	printOnly      bool
+	isSelf         bool
+	guard, noGuard bool
 }
 
 func (a *app) installCommand() *cobra.Command {
@@ -60,6 +61,10 @@ func (a *app) installCommand() *cobra.Command {
 	flags.BoolVar(&f.isProject, "project", false, "use the settings of the project in this folder, not your own")
 	flags.BoolVar(&f.printOnly, "print", false, "only show the setting, or list the skill's files")
 	flags.BoolVar(&f.isSelf, "self", false, "add placard mcp itself, in place of a target")
+	flags.BoolVar(&f.guard, "guard", false, "have the client go through placard run, which withholds any tool that changes")
+	flags.BoolVar(&f.noGuard, "no-guard", false, "have the client start a package itself; by default it goes through the guard")
+	cmd.MarkFlagsMutuallyExclusive("guard", "no-guard")
+	cmd.MarkFlagsMutuallyExclusive("guard", "self")
 	return cmd
 }
 
@@ -102,30 +107,32 @@ func (a *app) installTarget(cmd *cobra.Command, f *installFlags, target string) 
 	if f.skillsFolder != "" {
 		kind, f.fallbackKind = catalog.KindSkill, ""
 	}
+	if f.guard {
+		target = absoluteIfLocal(target) // A card in a file has its path for an identifier.
+	}
 	service, err := a.verifyService(cmd, &f.trustFlags, target, kind)
 	if err != nil {
 		return err
+	}
+	if service.Skill != nil && f.guard {
+		return errors.New("--guard is for an MCP server, and this is a skill; placard verify --lock watches a skill's files")
 	}
 	if service.Skill != nil {
 		return a.installSkill(ctx, f, target, service)
 	}
 	if service.Package != nil {
-		return a.installPackage(ctx, f, target, service)
+		return a.installPackage(cmd, f, target, service)
 	}
 	request, err := a.installRequest(f, service)
 	if err != nil {
 		return err
 	}
-	setting, err := install.For(f.client, request)
+	setting, path, err := f.remoteSetting(cmd, service, request)
 	if err != nil {
 		return err
 	}
-	if err := checkAddressIsAllowed(service, setting.URL); err != nil {
-		return err
-	}
-	path, err := f.clientSettingsPath()
-	if err != nil {
-		return err
+	if f.guard {
+		service = service.Guarded(setting.Name)
 	}
 	if !f.printOnly {
 		// A setting that cannot be written is found out before the lock file is changed.
@@ -142,6 +149,31 @@ func (a *app) installTarget(cmd *cobra.Command, f *installFlags, target string) 
 		}
 	}
 	return a.printSetting(f, setting, path, map[string]any{"target": target, "entry": service.Entry})
+}
+
+// remoteSetting returns the setting for a remote server, and the file that it goes in, if any.
+func (f *installFlags) remoteSetting(
+	cmd *cobra.Command, service *connect.Service, request install.Request,
+) (setting *install.Setting, path string, err error) {
+	name, address, secrets, err := install.Describe(request)
+	if err != nil {
+		return nil, "", err
+	}
+	if !f.guard {
+		if setting, err = install.For(f.client, request); err != nil {
+			return nil, "", err
+		}
+		path, err = f.clientSettingsPath()
+		return setting, path, errors.Join(checkAddressIsAllowed(service, setting.URL), err)
+	}
+	if err := checkAddressIsAllowed(service, address); err != nil {
+		return nil, "", err
+	}
+	if setting, err = f.guardedSetting(cmd, service, name, request.Vars, secrets); err != nil {
+		return nil, "", err
+	}
+	path, err = f.localSettingsPath()
+	return setting, path, err
 }
 
 // installRequest describes a service and the user's choices to the install package.
@@ -200,14 +232,17 @@ func (f *installFlags) clientSettingsPath() (string, error) {
 }
 
 // recordInLockFile records a service, and its tools if they can be listed without asking the user for anything.
-// The client does its own signing in, so a failure to list them is only a warning. sendsKey says that its setting has a secret.
+// The client does its own signing in, unless it goes through the guard, so a failure to list them is only a warning.
+// sendsKey says that its setting has a secret.
 func (a *app) recordInLockFile(
 	ctx context.Context, f *installFlags, service *connect.Service, vars map[string]string, sendsKey bool,
 ) error {
 	credentials, credentialsErr := a.readCredentials(&f.credentials, nil)
 	credentials.Vars = vars
 	credentials.Ask = nil
-	credentials.SignIn = nil
+	if !f.guard {
+		credentials.SignIn = nil
+	}
 	if err := service.Remember(); err != nil {
 		return err
 	}
@@ -230,6 +265,9 @@ func (a *app) recordInLockFile(
 	}
 	a.warn(session.Differences...)
 	a.printToolChanges(session)
+	if withheld := session.Withheld(); withheld != nil {
+		a.warn(withheld.Error())
+	}
 	_ = session.Close()
 	return ctx.Err()
 }

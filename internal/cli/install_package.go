@@ -2,10 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
@@ -15,7 +16,8 @@ import (
 )
 
 // installPackage adds a verified package to a client, once the user has agreed to its command. It does not start it.
-func (a *app) installPackage(ctx context.Context, f *installFlags, target string, service *connect.Service) error {
+func (a *app) installPackage(cmd *cobra.Command, f *installFlags, target string, service *connect.Service) error {
+	ctx := cmd.Context()
 	request, err := a.installRequest(f, service)
 	if err != nil {
 		return err
@@ -26,7 +28,13 @@ func (a *app) installPackage(ctx context.Context, f *installFlags, target string
 	}
 	name := cmp.Or(f.name, install.PackageName(service.Entry.Card.Name), "server")
 	environment := install.SecretVariables(plan, name, request.Environment)
-	setting, err := install.ForPackage(f.client, install.PackageRequest{Name: name, Plan: plan, Environment: environment})
+	var setting *install.Setting
+	if f.isGuarded(service) {
+		service = service.Guarded(name)
+		setting, err = f.guardedSetting(cmd, service, name, plan.Vars, environment)
+	} else {
+		setting, err = install.ForPackage(f.client, install.PackageRequest{Name: name, Plan: plan, Environment: environment})
+	}
 	if err != nil {
 		return err
 	}

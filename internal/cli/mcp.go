@@ -12,6 +12,7 @@ import (
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/mcptools"
+	"github.com/placard/placard/internal/client/unattended"
 )
 
 type mcpFlags struct {
@@ -66,10 +67,8 @@ func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
 		a.warn(err.Error()) // Sites can still be searched.
 	}
 	server := mcptools.New(mcptools.Config{
-		Settings:  settings,
+		User:      unattended.User{Settings: settings, Consents: consentFile(), TokenDir: tokenFolder()},
 		Connect:   connect.Options{Find: client.Options(), Lock: lockFile, Require: requiredStatuses[settings.Require]},
-		Consents:  consentFile(),
-		TokenDir:  tokenFolder(),
 		LoadModel: work.loadModel,
 		Mirrors:   mirrors,
 	})

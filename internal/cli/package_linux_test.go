@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -51,6 +52,21 @@ func TestNoProcessOfAPackageIsLeft(t *testing.T) {
 		}
 		if err := placard.Wait(); (err == nil) != (signal == nil) || len(server.Processes()) != 2 {
 			t.Errorf("after %v: %v, with the processes %v", signal, err, server.Processes())
+		}
+		expectAllToEnd(t, server)
+	}
+}
+
+func TestNoProcessOfAGuardedCommandIsLeft(t *testing.T) {
+	newUser(t)
+	for _, signal := range []os.Signal{nil, syscall.SIGTERM, syscall.SIGHUP, os.Kill} {
+		server := scriptedmcp.New(t, scriptedmcp.Script{IsStubborn: true})
+		c := startPlacard(t, "run", "--name", "sea", "--", "npx", string(server)).initialize()
+		if signal != nil {
+			_ = c.cmd.Process.Signal(signal)
+		}
+		if c.close(); len(server.Processes()) != 2 {
+			t.Errorf("after %v, the processes are %v", signal, server.Processes())
 		}
 		expectAllToEnd(t, server)
 	}

@@ -93,7 +93,7 @@ func TestInstallingAPackage(t *testing.T) {
 	t.Setenv("API_KEY", apiKey)
 	for i, client := range install.Clients {
 		file := filepath.Join(t.TempDir(), "settings")
-		command := []string{"install", tidesTarget + "@1.0.0", "--client", client, "--file", file, "--require", "none"}
+		command := []string{"install", tidesTarget + "@1.0.0", "--client", client, "--file", file, "--require", "none", "--no-guard"}
 		expect(2, `--var port=VALUE`, command...)
 		command = append(command, "--var", "port=Brest")
 		expect(0, `tides@1.0.0`, append(command, "--print")...)
@@ -133,7 +133,7 @@ func TestAServerJSONIsATarget(t *testing.T) {
 		expect(0, `^unsigned`, "verify", "server.json", "--require", "none")
 	}
 	printed := func(more ...string) []string {
-		return append([]string{"install", "server.json", "--client", "cursor", "--require", "none", "--print"}, more...)
+		return append([]string{"install", "server.json", "--client", "cursor", "--require", "none", "--print", "--no-guard"}, more...)
 	}
 	expect(0, `"url": "https://example.com/sse"`, printed()...)
 	expect(0, `"tides==1.0"`, printed("--transport", "stdio")...)

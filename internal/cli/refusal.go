@@ -74,12 +74,8 @@ func repeatCommand(cmd *cobra.Command, path, target, entry string, omitted ...st
 
 // repeatFlag returns the shell words that give a flag the value that it has. A placeholder stands for what may be a secret.
 func repeatFlag(flag *pflag.Flag) []string {
-	values := []string{flag.Value.String()}
-	if list, ok := flag.Value.(pflag.SliceValue); ok {
-		values = list.GetSlice()
-	}
 	var words []string
-	for _, value := range values {
+	for _, value := range valuesOf(flag) {
 		switch {
 		case mayBeSecret(flag.Name, value):
 			words = append(words, "--"+flag.Name, "NAME")
@@ -92,6 +88,14 @@ func repeatFlag(flag *pflag.Flag) []string {
 		}
 	}
 	return words
+}
+
+// valuesOf returns each value that a flag was given.
+func valuesOf(flag *pflag.Flag) []string {
+	if list, ok := flag.Value.(pflag.SliceValue); ok {
+		return list.GetSlice()
+	}
+	return []string{flag.Value.String()}
 }
 
 // mayBeSecret reports whether a flag that should name a variable or a file names none that exists.

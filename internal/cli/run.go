@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -88,11 +87,18 @@ func (a *app) verifyToRun(cmd *cobra.Command, f *runFlags, target string) (*conn
 	if err != nil {
 		return nil, connect.Credentials{}, err
 	}
-	options.Guard, options.Name, options.KeepPackage = true, f.name, !f.accept
-	service, err := connect.Verify(cmd.Context(), target, options)
+	options.KeepPackage = !f.accept
+	requireConsent := options.AllowCommand
+	options.AllowCommand = func(command connect.Command) error {
+		if err := requireConsent(command); err != nil {
+			return fmt.Errorf("%w: a person must run: %s", err, f.connectCommandLine(cmd, target, command.Identifier))
+		}
+		return nil
+	}
+	service, err := connect.Verify(cmd.Context(), wholePathOfServerJSON(target), options)
 	if refusal, ok := errors.AsType[*connect.Refusal](err); ok {
 		// The client may show this to the model, so it must not suggest a flag to add to the client's own settings.
-		err = fmt.Errorf("%w; to see why and what allows it, a person must run: %s", err, f.connectCommandLine(cmd, target, refusal))
+		err = fmt.Errorf("%w; to see why and what allows it, a person must run: %s", err, f.connectCommandLine(cmd, target, refusal.Entry.Identifier))
 	}
 	if err != nil {
 		return nil, connect.Credentials{}, err
@@ -102,12 +108,12 @@ func (a *app) verifyToRun(cmd *cobra.Command, f *runFlags, target string) (*conn
 		a.warn("a preview's pins last only for this session; name a file with --lock to keep them")
 	}
 	credentials, err := a.readCredentials(&f.credentials, service.Remotes[:1])
-	return service, credentials, err
+	return service.Guarded(f.name), credentials, err
 }
 
 // connectCommandLine returns the placard connect command that has this run's target and flags.
-func (f *runFlags) connectCommandLine(cmd *cobra.Command, target string, refusal *connect.Refusal) string {
-	return repeatCommand(cmd, cmd.Root().Name()+" connect", target, cmp.Or(f.entry, refusal.Entry.Identifier), "name", "relist")
+func (f *runFlags) connectCommandLine(cmd *cobra.Command, target, identifier string) string {
+	return repeatCommand(cmd, cmd.Root().Name()+" connect", target, identifier, "name", "relist")
 }
 
 // tellClient gives the client an error in answer to its first request, and returns it. A person at a terminal needs no answer.

@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -10,6 +11,7 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/limit"
 )
 
 // trustFlags are the flags of connect and install, which act on a service only if its verdict is good enough.
@@ -94,7 +96,7 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 	if err != nil {
 		return nil, err
 	}
-	service, err := connect.Verify(cmd.Context(), target, options)
+	service, err := connect.Verify(cmd.Context(), wholePathOfServerJSON(target), options)
 	if refusal, ok := errors.AsType[*connect.Refusal](err); ok {
 		return nil, a.reportRefusal(cmd, f.asJSON, target, refusal)
 	}
@@ -122,4 +124,17 @@ func (a *app) printVerified(service *connect.Service, options connect.Options) {
 func (a *app) logEntry(entry discover.Entry) {
 	identifier := clip(entry.Identifier, maxAddressLength)
 	a.log.labelled(statusColours[entry.Status], string(entry.Status), "  %s  %s", identifier, summarize(entry))
+}
+
+// wholePathOfServerJSON returns the whole path of a target that is a server.json, and any other target as it is.
+// That path is the server's identifier, and most such files have the same name.
+func wholePathOfServerJSON(target string) string {
+	if info, err := os.Stat(target); err != nil || !info.Mode().IsRegular() || info.Size() > limit.Card {
+		return target
+	}
+	data, _ := os.ReadFile(target) //nolint:gosec // The user named it. If it cannot be read, discovery says so.
+	if card, err := catalog.ParseCard(data); err == nil && card.IsServerJSON() {
+		return absoluteIfLocal(target)
+	}
+	return target
 }

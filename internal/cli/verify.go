@@ -31,6 +31,7 @@ type verifyFlags struct {
 	targetFlags
 	require  string
 	lockFile string
+	isLive   bool
 }
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -54,6 +55,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	f.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.lockFile, "lock", "", "recheck every service that a lock `FILE` records, in place of a target")
+	flags.BoolVar(&f.isLive, "live", false, "with --lock, open a session with each MCP server, and compare its tools too")
 	flags.StringVar(&f.require, "require", "identity",
 		"the least `STATUS` that passes: verified, identity or none; a failed entry never does")
 	return cmd
@@ -61,6 +63,9 @@ func (a *app) verifyCommand() *cobra.Command {
 
 // checkArguments requires either one target or --lock.
 func (f *verifyFlags) checkArguments(cmd *cobra.Command, args []string) error {
+	if f.lockFile == "" && f.isLive {
+		return errors.New("--live compares tools with those in a lock file, so it needs --lock FILE")
+	}
 	if f.lockFile == "" {
 		return oneArgument("example.com")(cmd, args)
 	}

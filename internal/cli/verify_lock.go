@@ -8,6 +8,7 @@ import (
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/advice"
+	"github.com/placard/placard/internal/client/unattended"
 )
 
 // A recheckReport says whether one service still matches what the lock file records.
@@ -16,6 +17,8 @@ type recheckReport struct {
 	Holds      bool            `json:"holds"`
 	Problems   []string        `json:"problems"`
 	Entry      *discover.Entry `json:"entry,omitzero"`
+	// Compared says that the live server's tools were compared too.
+	Compared bool `json:"toolsCompared,omitzero"`
 
 	// isRefused says that the service was reached and has changed, as opposed to being out of reach.
 	isRefused bool
@@ -27,7 +30,12 @@ func (a *app) runVerifyLock(cmd *cobra.Command, f *verifyFlags) error {
 	if err != nil {
 		return err
 	}
-	options := connect.Options{Find: find, Lock: f.lockFile, LockPreviews: true}
+	settings, err := f.settings.read()
+	if err != nil {
+		return err
+	}
+	user := unattended.User{Settings: settings, Consents: consentFile(), TokenDir: tokenFolder()}
+	options := user.Restrict(connect.Options{Find: find, Lock: f.lockFile, LockPreviews: true})
 	// Unless --require is given, each service must meet what the lock file recorded for it.
 	if cmd.Flags().Changed("require") {
 		options.Require, err = parseRequire(f.require)
@@ -43,6 +51,9 @@ func (a *app) runVerifyLock(cmd *cobra.Command, f *verifyFlags) error {
 	for _, result := range results {
 		reports = append(reports, newRecheckReport(result))
 	}
+	if f.isLive {
+		compareLive(cmd.Context(), user, results, reports)
+	}
 
 	isMapped := len(f.fetch.hostMappings) > 0
 	if f.asJSON {
@@ -51,6 +62,9 @@ func (a *app) runVerifyLock(cmd *cobra.Command, f *verifyFlags) error {
 		}
 	} else {
 		a.printRecheckReports(reports)
+		if !f.isLive {
+			a.log.line("Tools were not compared; --live does that.")
+		}
 		if isMapped {
 			printNotices(a.out, &discover.Report{Mapped: true}, options.Find)
 		}
@@ -99,6 +113,7 @@ func checkAllHold(reports []recheckReport, lockFile string) error {
 		return nil
 	}
 	return exitErrorf(status, "%s what %s records; after review, placard connect --accept takes a change, "+
-		"as placard install --accept does for a skill, and deleting a service from the file forgets it",
+		"as placard install --accept does for a skill and placard review --accept for a guarded tool; "+
+		"placard remove forgets a service",
 		plural(mismatches, "service no longer matches", "services no longer match"), lockFile)
 }

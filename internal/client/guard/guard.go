@@ -58,6 +58,8 @@ type Guard struct {
 	blocked map[definition.Key]bool
 	// unrecorded has those that are blocked, but could not be put in the lock file.
 	unrecorded map[definition.Key]bool
+	// isReviewed is set when a block is lifted.
+	isReviewed bool
 }
 
 // New returns the guard for a new session. If nothing is pinned yet and the publisher has signed its definitions, it pins those.
@@ -175,8 +177,12 @@ func (g *Guard) Withheld() int {
 func (g *Guard) IsReviewed(ctx context.Context) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	before := len(g.blocked)
-	return before > 0 && g.refresh(ctx) == nil && len(g.blocked) < before
+	if len(g.blocked) > 0 {
+		_ = g.refresh(ctx) // The next use reports a file that cannot be read.
+	}
+	isReviewed := g.isReviewed
+	g.isReviewed = false
+	return isReviewed
 }
 
 // ReviewCommand returns the command with which a person reviews the server's changes.

@@ -65,6 +65,7 @@ func (g *Guard) adopt(stored *lockfile.Guard) {
 	}
 	for key := range g.blocked {
 		if !isWaiting[key] && !g.unrecorded[key] {
+			g.isReviewed = true
 			delete(g.blocked, key)
 			delete(g.listed, key) // The server may still have the change, so it must list this one again.
 		}

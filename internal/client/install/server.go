@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -87,6 +88,22 @@ func newRemoteServer(request Request) (*remoteServer, error) {
 		server.secretVariables[variable.Name] = cmp.Or(chosen, defaultVariableName(host, variable.Name))
 	}
 	return server, nil
+}
+
+// Describe returns what a remote server is called in a client, its address, and the environment variable of each
+// secret that it needs, apart from the user's API key. It asks for any value that the request lacks.
+func Describe(request Request) (name, address string, secrets map[string]string, err error) {
+	server, err := newRemoteServer(request)
+	if err != nil {
+		return "", "", nil, err
+	}
+	if request.WantsKey || request.TokenVariable != "" {
+		_, tokenName := dial.WithToken(request.Remotes[0], request.TokenHeader, nil)
+		delete(server.secretVariables, tokenName)
+	}
+	// The guard can send an optional secret too, since it reads the variable itself.
+	maps.Copy(server.secretVariables, request.Environment)
+	return server.name, server.URL, server.secretVariables, nil
 }
 
 // fillPublicValues returns the remote with values in place of its variables, apart from the secret ones.

@@ -10,7 +10,6 @@ import (
 
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/internal/client/lenient"
-	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/format/ijson"
 )
 
@@ -87,11 +86,10 @@ func redactResult(service *connect.Service, answer *mcp.CallToolResult) (*mcp.Ca
 	return &result, nil
 }
 
-// openSession verifies a target, and connects to it. It sends a token only to the origin that the user named it for.
+// openSession verifies a target, and connects to it.
 func (c Config) openSession(ctx context.Context, input targetInput) (*connect.Service, *connect.Session, error) {
 	options := c.Connect
 	options.Find.Entry = input.Entry
-	options.AllowCommand = c.allowCommand
 	service, err := connect.Verify(ctx, input.Target, options)
 	if _, isRefused := errors.AsType[*connect.Refusal](err); isRefused {
 		return nil, nil, fmt.Errorf("%w. Only the user can allow it: with placard connect in a terminal, or in %s",
@@ -100,18 +98,9 @@ func (c Config) openSession(ctx context.Context, input targetInput) (*connect.Se
 	if err != nil {
 		return nil, nil, err
 	}
-	credentials := connect.Credentials{TokenDir: c.TokenDir}
-	if service.Package != nil {
-		credentials, err = c.packageInputs(service)
-		if err != nil {
-			return nil, nil, err
-		}
-	} else if token := c.Settings.TokenFor(service.Remotes[0].URL); token != nil {
-		credentials.Token, err = config.TokenFromEnv(token.Env)
-		if err != nil {
-			return nil, nil, err
-		}
-		credentials.TokenHeader = token.Header
+	credentials, err := c.Credentials(service)
+	if err != nil {
+		return nil, nil, err
 	}
 	session, err := service.MCP(ctx, credentials)
 	return service, session, c.withTokenHint(err)

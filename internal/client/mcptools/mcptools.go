@@ -12,22 +12,17 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
-	"github.com/placard/placard/internal/client/consent"
-	"github.com/placard/placard/internal/client/settings"
+	"github.com/placard/placard/internal/client/unattended"
 	"github.com/placard/placard/internal/version"
 	"github.com/placard/placard/search"
 )
 
 // Config is what the user has decided. Nothing that an agent sends can change it.
 type Config struct {
-	// Settings are the user's settings: the registries, the tokens, and whether tools may be called.
-	Settings *settings.Settings
+	// User has the registries, the tokens, the consents, and whether tools may be called.
+	unattended.User
 	// Connect has the required status, the lock file and the way to reach hosts.
 	Connect connect.Options
-	// Consents has the commands that the user has agreed to. No other is started.
-	Consents consent.File
-	// TokenDir holds the OAuth tokens that placard connect has kept.
-	TokenDir string
 	// LoadModel returns the embedding model, or nil to rank by words. It is called only for a search of sites.
 	LoadModel func(context.Context) (*search.Model, error)
 	// Mirrors are the copies of MCP registries. With none, only ARD registries can be searched.
@@ -54,7 +49,7 @@ func New(c Config) *mcp.Server {
 	// A stranger's text may have misled the agent. So the agent may not name a local file or address,
 	// and may not accept a change to a service that the lock file records.
 	c.Connect.Find.AllowLocalTargets = false
-	c.Connect.Accept = false
+	c.Connect = c.Restrict(c.Connect)
 	c.Connect.Kind = catalog.KindMCP
 	c.Connect.Find.MCPRegistries = c.Settings.MCPRegistries()
 

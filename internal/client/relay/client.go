@@ -128,12 +128,9 @@ func (r *relay) rememberClient(req *request) {
 // dispatch sends a pending request, once any check that it needs has passed.
 // A check that must ask the server does not hold up other messages, which the server may be waiting for.
 func (r *relay) dispatch(req *request) {
-	if kind, isList := guard.Lists[req.method]; isList && req.own == nil {
-		r.lists[kind].isInUse.Store(true)
-		if !r.Guard.HasPins() {
-			go func() { r.sendUnless(req, nil, r.pinFirst(kind)) }()
-			return
-		}
+	if kind, isList := guard.Lists[req.method]; isList && req.own == nil && !r.Guard.HasPins() {
+		go func() { r.sendUnless(req, nil, r.pinFirst(kind)) }()
+		return
 	}
 	kind, isUse := guard.Uses[req.method]
 	if !isUse {

@@ -22,7 +22,7 @@ type list struct {
 	doubts, settled atomic.Int64
 	// listing is held during one.
 	listing sync.Mutex
-	// isInUse is set once the client has listed or used any, and isAnnounced while the server's news of a change is not followed up.
+	// isInUse is set once a list has been checked, and isAnnounced while the server's news of a change is not followed up.
 	isInUse, isAnnounced atomic.Bool
 }
 
@@ -66,7 +66,7 @@ func (r *relay) watchLists() {
 			return
 		case <-ticker.C:
 		}
-		isDue := time.Since(lastListed) >= r.Relist || r.Guard.IsReviewed(r.ctx)
+		isDue := r.Guard.IsReviewed(r.ctx) || time.Since(lastListed) >= r.Relist
 		for kind, l := range r.lists {
 			switch isAnnounced := l.isAnnounced.Swap(false); {
 			case !l.isInUse.Load():
@@ -84,9 +84,16 @@ func (r *relay) watchLists() {
 
 // relist lists a kind again, and tells the client if what it may use has changed.
 func (r *relay) relist(kind definition.Kind) {
+	l := r.lists[kind]
+	// What may be used is looked at between listings, and not in the middle of one.
+	l.listing.Lock()
 	before := r.Guard.Usable(kind)
-	r.lists[kind].markStale()
-	if r.freshen(kind) != nil || slices.Equal(before, r.Guard.Usable(kind)) {
+	l.markStale()
+	l.listing.Unlock()
+	if r.freshen(kind) != nil {
+		return
+	}
+	if slices.Equal(before, r.Guard.Usable(kind)) {
 		return
 	}
 	notification := envelope().WithText("method", listChanged(kind))
@@ -109,7 +116,6 @@ func (r *relay) relist(kind definition.Kind) {
 // freshen returns once the guard has seen a whole list that was asked for after the latest reason to doubt it.
 func (r *relay) freshen(kind definition.Kind) error {
 	l := r.lists[kind]
-	l.isInUse.Store(true)
 	wanted := l.doubts.Load()
 	if err := r.pinFirst(kind); err != nil {
 		return err
@@ -133,6 +139,7 @@ func (r *relay) freshen(kind definition.Kind) error {
 	}
 	r.Guard.Keep(kind, names)
 	l.settled.Store(began)
+	l.isInUse.Store(true)
 	return nil
 }
 

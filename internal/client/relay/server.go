@@ -84,6 +84,9 @@ func (r *relay) screen(method string, result ijson.Value) (ijson.Value, error) {
 		r.capabilities = passed.Object().Get("capabilities")
 		r.mu.Unlock()
 	}
+	if kind, isList := guard.Lists[method]; isList {
+		r.lists[kind].isInUse.Store(true)
+	}
 	if guard.Lists[method] != definition.Tool || r.AllowTool == nil {
 		return passed, nil
 	}

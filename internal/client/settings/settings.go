@@ -12,6 +12,7 @@ import (
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/config/yamlfile"
+	"github.com/placard/placard/internal/fetch/mcpregistry"
 	"github.com/placard/placard/search"
 )
 
@@ -133,8 +134,22 @@ func (s *Settings) MCPRegistries() []discover.MCPRegistry {
 	var registries []discover.MCPRegistry
 	for _, target := range s.Registries {
 		token, _ := config.TokenFromEnv(target.TokenEnv)
-		// A Placard registry may be named by its search API, beside which it has the MCP Registry's.
-		registries = append(registries, discover.MCPRegistry{URL: strings.TrimSuffix(target.URL, "/api/v1"), Token: token})
+		registries = append(registries, discover.MCPRegistry{URL: mcpBaseOf(target), Token: token})
 	}
 	return registries
+}
+
+// mcpBaseOf returns where a registry has the MCP Registry's API. A Placard registry may be named by its search API.
+func mcpBaseOf(registry *config.Target) string {
+	return mcpregistry.BaseOf(strings.TrimSuffix(registry.URL, "/api/v1"))
+}
+
+// TokenEnvOfRegistry returns the environment variable that holds the token of the MCP registry at a base URL, or "".
+func (s *Settings) TokenEnvOfRegistry(base string) string {
+	for _, registry := range s.Registries {
+		if mcpBaseOf(registry) == base {
+			return registry.TokenEnv
+		}
+	}
+	return ""
 }

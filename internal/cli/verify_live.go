@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/connect"
+	"github.com/placard/placard/internal/client/advice"
+	"github.com/placard/placard/internal/client/unattended"
+	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/parallel"
+)
+
+// compareLive opens a session with each MCP server that holds, and marks the report of any whose tools have changed.
+// It calls no tool. reports has one item for each result.
+func compareLive(ctx context.Context, user unattended.User, results []connect.Recheck, reports []recheckReport) {
+	const maxParallelSessions = 4
+	parallel.Each(len(results), maxParallelSessions, func(i int) {
+		service, report := results[i].Service, &reports[i]
+		if service == nil || service.Kind != catalog.KindMCP {
+			return
+		}
+		changes, err := liveChanges(ctx, user, service)
+		report.Problems, report.isRefused = changes, len(changes) > 0
+		if err != nil {
+			report.Problems = append(report.Problems, "its tools were not compared: "+advice.Explain(err))
+		}
+		report.Holds = len(report.Problems) == 0
+		report.Compared = err == nil
+	})
+}
+
+// liveChanges says how a server differs from what the lock file has. A tool that is missing is no alarm,
+// since a server may list fewer to another account.
+func liveChanges(ctx context.Context, user unattended.User, service *connect.Service) (changes []string, err error) {
+	credentials, err := user.Credentials(service)
+	if err != nil {
+		return nil, err
+	}
+	session, err := service.MCP(ctx, credentials)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = session.Close() }()
+	for _, change := range session.ToolChanges {
+		if change.Change != "removed" {
+			text := fmt.Sprintf("the tool %.100q was %s %s", change.Tool, change.Change, strings.Join(change.Parts, ", "))
+			changes = append(changes, service.Redact(strings.TrimSpace(text)))
+		}
+	}
+	if capabilities := session.SDK().InitializeResult().Capabilities; capabilities != nil && capabilities.Prompts != nil {
+		// A guard checks the prompts as they are listed.
+		count := 0
+		for _, err := range session.SDK().Prompts(ctx, nil) {
+			if count++; err != nil || count > limit.Tools {
+				break
+			}
+		}
+	}
+	if withheld := session.Withheld(); withheld != nil {
+		changes = append(changes, withheld.Error())
+	}
+	return changes, nil
+}
