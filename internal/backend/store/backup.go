@@ -15,6 +15,7 @@ var copiedTables = []string{
 	"site", "site_signatures", "counters", "accounts", "profiles", "signed", "documents", "pages", "api_keys", "audit",
 	"sources", "visits", "feeds", "listings", "requests", "models", "vectors",
 	"mirrors", "mirrored_versions", "served_versions",
+	"changes", "signer_keys", "probes", "webhooks", "webhook_retries",
 }
 
 // restoresCounter names the counter of restores. A running replica that sees it change forgets what it has read.
