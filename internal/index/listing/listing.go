@@ -33,6 +33,8 @@ type Listing struct {
 	// verification,
 	// beyond what that claims to be. Read it through [Listing.Server].
 	ServerJSON jsontext.Value
+	// Probe is nil unless the entry has an endpoint that can be probed.
+	Probe *Probe
 	// Mirror is nil unless the listing comes from an MCP registry.
 	Mirror *Mirror
 	// CreatedAt is when the registry first saw this version of the entry, and ChangedAt is when it last saw it change.
@@ -95,6 +97,7 @@ type Verification struct {
 	Signatures        []Signature  `json:"signatures,omitempty"`
 	Owner             string       `json:"owner,omitzero" jsonschema:"For a server from an MCP registry, that registry's host and the server's namespace. The registry alone vouches for it."`
 	Deprecated        bool         `json:"deprecated,omitzero" jsonschema:"That registry marks the server as deprecated."`
+	Live              *Live        `json:"live,omitzero" jsonschema:"What the last probe found, if the registry probes."`
 }
 
 // A Signature identifies the key behind one of the publisher's valid signatures.

@@ -26,6 +26,7 @@ type storedListing struct {
 	Tools      []Tool         `json:"tools,omitempty"`
 	ServerJSON jsontext.Value `json:"serverJson,omitzero"`
 	Mirror     *Mirror        `json:"mirror,omitzero"`
+	Probe      *Probe         `json:"probe,omitzero"`
 }
 
 // A storedRemote is the stored form of a [catalog.Remote]. It is a separate type so that a change to that public type,
@@ -69,6 +70,7 @@ func (l *Listing) Encode() []byte {
 		Tools:        l.Tools,
 		ServerJSON:   l.ServerJSON,
 		Mirror:       l.Mirror,
+		Probe:        l.Probe,
 	}
 	body, _ := json.Marshal(stored, json.OmitZeroStructFields(true)) // Its strings are valid UTF-8, and its times are in range.
 	return body
@@ -94,6 +96,7 @@ func Decode(body []byte) (*Listing, error) {
 		Tools:        stored.Tools,
 		ServerJSON:   stored.ServerJSON,
 		Mirror:       stored.Mirror,
+		Probe:        stored.Probe,
 	}, nil
 }
 
