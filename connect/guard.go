@@ -16,7 +16,6 @@ import (
 	"github.com/placard/placard/internal/client/relay"
 	"github.com/placard/placard/internal/format/definition"
 	"github.com/placard/placard/internal/format/urn"
-	"github.com/placard/placard/trust"
 )
 
 // Guarded returns the service behind a guard, which pins an MCP server's tools, prompts and instructions in the lock file.
@@ -101,8 +100,7 @@ func (s *Service) newGuard(ctx context.Context, notify func(string)) (*guard.Gua
 	if s.recorded != nil && s.recorded.Tools != nil {
 		config.HasChanged = func(d definition.Definition) bool { return differsFromDigests(d, s.recorded.Tools, s.Redact) }
 	}
-	signsDefinitions := s.Entry.Card != nil && s.Entry.Card.BindsDefinitions() && !s.isKeptPackage &&
-		s.Entry.Status == trust.Verified && slices.Contains(s.Entry.Covers, trust.PartArtifact)
+	signsDefinitions := s.signsDefinitions()
 	if signsDefinitions {
 		config.Signed = s.Entry.Definitions
 		config.AcceptsSigned = slices.Contains(s.options.AcceptSignedFrom, urn.Publisher(s.Entry.Identifier))
@@ -115,6 +113,10 @@ func (s *Service) newGuard(ctx context.Context, notify func(string)) (*guard.Gua
 	}
 	return g, err
 }
+
+// signsDefinitions reports whether the publisher has signed the tools of what will run.
+// A package that is kept at an older version is not the one that today's card describes.
+func (s *Service) signsDefinitions() bool { return s.Entry.SignsDefinitions() && !s.isKeptPackage }
 
 // guardStore returns where the pins are. If the lock file may not be written, that is a copy that lasts for the session.
 func (s *Service) guardStore(ctx context.Context) (lockfile.Store, error) {

@@ -9,7 +9,9 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/internal/fetch/memory"
 	"github.com/placard/placard/internal/format/binding"
+	"github.com/placard/placard/internal/format/definition"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/trust"
 )
@@ -20,6 +22,7 @@ type boundFile struct {
 	member string
 	// name is what messages call the file.
 	name    string
+	maxSize int64
 	isBound func(*catalog.Card) bool
 	// attach puts the file into the entry, or says why it is refused. The content has matched the digest.
 	attach     func(ctx context.Context, e *Entry, content []byte) error
@@ -27,8 +30,11 @@ type boundFile struct {
 }
 
 var boundFiles = []boundFile{{
-	member: binding.ServerJSON, name: "server.json", isBound: (*catalog.Card).BindsServerJSON,
+	member: binding.ServerJSON, name: "server.json", maxSize: limit.Card, isBound: (*catalog.Card).BindsServerJSON,
 	attach: attachServerJSON, isAttached: func(e Entry) bool { return e.ServerJSON != nil },
+}, {
+	member: binding.Definitions, name: "list of tools", maxSize: limit.Definitions, isBound: (*catalog.Card).BindsDefinitions,
+	attach: attachDefinitions, isAttached: func(e Entry) bool { return e.Definitions != nil },
 }}
 
 // filesBoundBy returns the kinds of file that the card of e binds.
@@ -68,7 +74,7 @@ func (p *targetPass) attachBoundFiles(ctx context.Context, e *Entry, onCard trus
 	for _, file := range filesBoundBy(*e) {
 		bound, _ := binding.Find(e.Card.JSON(), file.member)
 		content, problem := onCard.CheckBoundFile(file.name, bound.Digest, func() ([]byte, error) {
-			return p.fetchBoundFile(ctx, *e, bound.URL)
+			return p.fetchBoundFile(ctx, *e, bound.URL, file.maxSize)
 		})
 		if onCard.Status == trust.Failed {
 			e.Verdict = onCard
@@ -96,7 +102,7 @@ func boundFileFinding(e Entry, reason, hint string) catalog.Finding {
 }
 
 // fetchBoundFile fetches the file at a reference in the card of e. It counts against the site's limit of memory.
-func (p *targetPass) fetchBoundFile(ctx context.Context, e Entry, reference string) ([]byte, error) {
+func (p *targetPass) fetchBoundFile(ctx context.Context, e Entry, reference string, maxSize int64) ([]byte, error) {
 	if reference == "" {
 		return nil, errors.New("the card gives no url for it")
 	}
@@ -109,7 +115,7 @@ func (p *targetPass) fetchBoundFile(ctx context.Context, e Entry, reference stri
 	if err != nil {
 		return nil, err
 	}
-	result := p.fetcher.get(ctx, fetch.Request{URL: address.String(), Accept: "application/json, */*;q=0.1", Limit: limit.Card})
+	result := p.fetcher.get(ctx, fetch.Request{URL: address.String(), Accept: "application/json, */*;q=0.1", Limit: maxSize})
 	if result.err != nil {
 		return nil, fmt.Errorf("%.300s: %w", address, result.err)
 	}
@@ -130,4 +136,24 @@ func attachServerJSON(ctx context.Context, e *Entry, content []byte) error {
 	}
 	e.ServerJSON = server
 	return nil
+}
+
+// attachDefinitions sets e.Definitions.
+func attachDefinitions(ctx context.Context, e *Entry, content []byte) error {
+	if err := memory.Take(ctx, memory.ParseCost(content)); err != nil {
+		return err
+	}
+	definitions, err := definition.Parse(content)
+	if err != nil {
+		return err
+	}
+	e.Definitions = definitions
+	e.DefinitionCounts = &DefinitionCounts{Tools: len(definitions.Tools), Prompts: len(definitions.Prompts)}
+	return nil
+}
+
+// SignsDefinitions reports whether the publisher has signed the server's tools, prompts and instructions: the entry
+// is verified, and that covers a card which binds them. [Entry.Definitions] is still nil if they were out of reach.
+func (e *Entry) SignsDefinitions() bool {
+	return e.Card != nil && e.Card.BindsDefinitions() && e.Status == trust.Verified && coversArtifact(*e)
 }

@@ -112,7 +112,9 @@ type Entry struct {
 	ServerJSON *catalog.Card `json:"serverJson,omitempty"`
 	// Definitions are the tools, prompts and instructions that the card binds by digest, made from the
 	// very bytes that were checked. The verdict covers them just as far as it covers the card.
-	Definitions *catalog.Definitions `json:"definitions,omitempty"`
+	// They can take megabytes, so the JSON has only DefinitionCounts.
+	Definitions      *catalog.Definitions `json:"-"`
+	DefinitionCounts *DefinitionCounts    `json:"definitions,omitempty"`
 	// Owner is set for a server that an MCP registry lists, and which that registry alone vouches for.
 	// It is the registry's host and the server's namespace, as in registry.example:com.example.
 	Owner string `json:"owner,omitempty"`
@@ -124,6 +126,12 @@ type Entry struct {
 	// Entry is the entry as published. For a card or a skill that no catalog lists, it is
 	// made from the card, or from the index of skills.
 	Entry *catalog.Entry `json:"entry"`
+}
+
+// DefinitionCounts say how many tools and prompts a card binds.
+type DefinitionCounts struct {
+	Tools   int `json:"tools"`
+	Prompts int `json:"prompts"`
 }
 
 // An Attempt is a place that gave no document.

@@ -65,6 +65,9 @@ type MCPServer struct {
 	Name string
 	// Packages are published in a server.json, which the card binds by digest.
 	Packages []Package
+	// Definitions is the JSON of the server's tools, prompts and instructions, which the card binds by digest too.
+	// It is an object with "tools" and, if there are any, "prompts" and "instructions". It cannot go with LinkEndpoint.
+	Definitions []byte
 }
 
 // A Package is a program that runs an MCP server on the user's machine. Its fields are those of server.json.

@@ -116,7 +116,7 @@ func (w *yamlWriter) resource(r Resource) mapping {
 // addArtifact sets a key for each artifact that the resource has. More than one is an error when the text is read.
 func (w *yamlWriter) addArtifact(m mapping, r Resource) {
 	if r.MCP != nil {
-		m["mcp"] = r.MCP.mapping()
+		m["mcp"] = w.server(r.MCP)
 	}
 	if r.AgentCard != nil {
 		m["a2a"] = w.addFile("agent-card.json", r.AgentCard)
@@ -138,7 +138,8 @@ func (w *yamlWriter) addArtifact(m mapping, r Resource) {
 	}
 }
 
-func (s *MCPServer) mapping() mapping {
+// server returns the mapping for an MCP server, and keeps its file.
+func (w *yamlWriter) server(s *MCPServer) mapping {
 	m := mapping{}
 	m.setTexts(map[string]string{"url": s.URL, "sse": s.SSE, "auth": s.Auth, "name": s.Name})
 	if len(s.Packages) > 0 {
@@ -146,6 +147,9 @@ func (s *MCPServer) mapping() mapping {
 	}
 	if len(s.Headers) > 0 {
 		m["headers"] = s.Headers
+	}
+	if s.Definitions != nil {
+		m["definitions"] = w.addFile("definitions.json", s.Definitions)
 	}
 	if s.LinkEndpoint {
 		m["link"] = "endpoint"

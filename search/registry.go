@@ -113,6 +113,7 @@ func (c *candidate) readTool(members ijson.Object) bool {
 	tool, ok := listing.ReadTool(members.Get("tool"))
 	c.entry = ijson.Object{}.With("identifier", members.Get("identifier"))
 	c.claimed = claimOf(members.Text("status"))
+	tool.Signed = string(members.Get("signed")) == "true"
 	c.tool = &tool
 	c.isClaimedForeign = string(members.Get("servedByPublisher")) == "false"
 	return ok

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
@@ -31,6 +32,8 @@ type ToolResult struct {
 	Code string `json:"code,omitzero"`
 	// Claimed is what a registry says of a server that was not checked here.
 	Claimed ClaimedStatus `json:"claimedStatus,omitzero"`
+	// Signed reports that the publisher signed the tool's definition. Without a Status, it is the registry's word.
+	Signed bool `json:"signed"`
 	// ServedByPublisher is false if the server's entry is from a host that is not its publisher, which may have written the tool.
 	// It is otherwise nil. Without a Status, it is the registry's word.
 	ServedByPublisher *bool `json:"servedByPublisher,omitzero"`
@@ -47,7 +50,7 @@ type Tool struct {
 }
 
 // FindTools is like [Find], but finds single tools of MCP servers. The filter applies to their servers.
-// Only a tool that a server's card lists can be found, and only a registry that Placard runs can be asked.
+// Only a tool that a server's card lists or binds can be found, and only a registry that Placard runs can be asked.
 func FindTools(ctx context.Context, request Request) (*ToolReport, error) {
 	found, err := find(ctx, request, true)
 	if err != nil {
@@ -69,6 +72,7 @@ func FindTools(ctx context.Context, request Request) (*ToolReport, error) {
 				result.Code = v.Code
 			}
 		}
+		result.Signed = c.tool.IsSignedUnder(cmp.Or(result.Status, trust.Status(result.Claimed)))
 		if isForeign {
 			result.ServedByPublisher = new(false)
 		}

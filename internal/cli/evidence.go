@@ -26,6 +26,7 @@ func printEvidence(out *printer, entry discover.Entry) {
 		}
 	}
 	printPackageCoverage(out, entry)
+	printToolCoverage(out, entry)
 	printOtherSignatures(out, entry)
 	if entry.ListedBy != "" || entry.Owner != "" {
 		printEvidenceRow(out, "listed at", entry.Document)
@@ -67,6 +68,31 @@ func printPackageCoverage(out *printer, entry discover.Entry) {
 	if isCovered && len(server.Packages) > 0 {
 		printEvidenceRow(out, "not covered", "a package's dependencies, or what its registry serves under that name and version")
 	}
+}
+
+// printToolCoverage prints how many tools and prompts an entry's card binds, and whether they are signed.
+func printToolCoverage(out *printer, entry discover.Entry) {
+	if entry.Card == nil || !entry.Card.BindsDefinitions() || entry.Status == trust.Failed || entry.DigestUnchecked {
+		return
+	}
+	if entry.Definitions == nil {
+		printEvidenceRow(out, "not checked", "the card binds a list of tools that could not be used")
+		return
+	}
+	counts := describeDefinitions(entry.Definitions)
+	if entry.SignsDefinitions() {
+		printEvidenceRow(out, "tools", counts+" signed; placard run holds the live server to that")
+	} else {
+		printEvidenceRow(out, "tools", counts+" listed, but not signed by the publisher")
+	}
+}
+
+// describeDefinitions returns the start of a sentence, such as "3 tools and 1 prompt are".
+func describeDefinitions(definitions *catalog.Definitions) string {
+	if len(definitions.Prompts) == 0 {
+		return plural(len(definitions.Tools), "tool is", "tools are")
+	}
+	return plural(len(definitions.Tools), "tool", "tools") + " and " + plural(len(definitions.Prompts), "prompt", "prompts") + " are"
 }
 
 // describePackageCoverage says what a signature over a package's description proves.

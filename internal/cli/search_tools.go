@@ -32,8 +32,12 @@ func (a *app) searchTools(ctx context.Context, f *searchFlags, request search.Re
 func (a *app) printToolResults(results []*search.ToolResult) {
 	for _, result := range results {
 		label, labelColour := statusLabel(result.Status, result.Claimed)
-		a.out.labelled(labelColour, label, "  %s  on %s  (score %d)",
-			oneLine(result.Tool.Name, maxNameLength), oneLine(result.Identifier, maxAddressLength), result.Score)
+		signed := "tool not signed"
+		if result.Signed {
+			signed = "tool signed"
+		}
+		a.out.labelled(labelColour, label, "  %s  on %s  (score %d, %s)",
+			oneLine(result.Tool.Name, maxNameLength), oneLine(result.Identifier, maxAddressLength), result.Score, signed)
 		if description := oneLine(result.Tool.Description, maxResultDescriptionLength); description != "" {
 			a.out.line("    %s", description)
 		}

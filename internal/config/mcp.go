@@ -33,6 +33,9 @@ type MCP struct {
 	Packages []Package `json:"packages" like:"package,command"`
 	// ServerJSON asks for a server.json even if there are no packages.
 	ServerJSON bool `json:"serverJson"`
+	// Definitions is the path of the file that has the server's tools, prompts and instructions.
+	Definitions string    `json:"definitions" like:"tools,prompts"`
+	SyncFrom    *SyncFrom `json:"syncFrom" like:"sync,source"`
 
 	Name        string      `json:"name"`
 	Version     string      `json:"version"`
@@ -95,6 +98,7 @@ func (v *validator) checkMCP(r *Resource) {
 	}
 	v.checkRemotes(server)
 	v.checkPackages(server)
+	v.checkDefinitions(server)
 	if server.HasServerJSON() {
 		v.checkServerJSON(r)
 	}

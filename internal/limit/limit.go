@@ -13,6 +13,8 @@ const (
 	Catalog = 32 << 20
 	// Card limits one card, and one key document.
 	Card = 1 << 20
+	// Definitions limits the file of one server's tools, prompts and instructions.
+	Definitions = 8 << 20
 	// Page limits how much of an HTML page or a robots.txt is read. The rest is ignored.
 	Page = 2 << 20
 	// Artifact limits an artifact that is fetched to check its digest.

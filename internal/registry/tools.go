@@ -24,9 +24,10 @@ type ToolResult struct {
 	Identifier string       `json:"identifier" jsonschema:"The tool's server."`
 	Score      int          `json:"score"`
 	Status     trust.Status `json:"status" jsonschema:"The registry's verdict on the server."`
+	Signed     bool         `json:"signed" jsonschema:"The publisher signed this tool's definition."`
 	// ServedByPublisher is nil in the usual case, to save bytes.
-	ServedByPublisher *bool        `json:"servedByPublisher,omitzero" jsonschema:"Only ever false: another host lists it."`
-	Tool              listing.Tool `json:"tool"`
+	ServedByPublisher *bool               `json:"servedByPublisher,omitzero" jsonschema:"Only ever false: another host lists it."`
+	Tool              listing.CompactTool `json:"tool"`
 }
 
 // SearchTools returns a page of the single tools that match a request. The filter applies to their servers.
@@ -56,7 +57,8 @@ func (r *Registry) SearchTools(ctx context.Context, caller account.Caller, reque
 			s.markShown(hit.Key)
 			result := ToolResult{
 				Identifier: hit.Server.Identifier, Score: ard.Score(hit.Score), Status: l.Verification.Status,
-				Tool: l.Tools[hit.Position].Compact(hit.Server.Identifier),
+				Signed: l.Tools[hit.Position].IsSignedUnder(l.Verification.Status),
+				Tool:   l.Tools[hit.Position].Compact(hit.Server.Identifier),
 			}
 			if !l.Verification.ServedByPublisher {
 				result.ServedByPublisher = new(false)

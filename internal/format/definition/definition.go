@@ -69,15 +69,23 @@ func All(definitions *catalog.Definitions) []Definition {
 }
 
 // hash returns the hash that SEP-3140 defines: "sha256-" and the base64url of SHA-256 over the RFC 8785 form.
+func hash(value ijson.Value) string {
+	sum := sha256.Sum256(canonical(value))
+	return "sha256-" + base64.RawURLEncoding.EncodeToString(sum[:])
+}
+
+// Canonical returns the bytes that are hashed.
+func (d Definition) Canonical() ijson.Value { return canonical(d.JSON) }
+
+// canonical returns the RFC 8785 form.
 //
 // That form would round a number such as 9223372036854775807, which real schemas have, and so give two definitions
 // one hash. A definition with such a number is hashed in the same form, but with its numbers as they are written.
-func hash(value ijson.Value) string {
-	canonical, err := value.Canonical()
+func canonical(value ijson.Value) ijson.Value {
+	form, err := value.Canonical()
 	if err != nil {
 		// The value is valid JSON, so this cannot fail.
-		canonical, _ = jsontext.AppendFormat(nil, []byte(value), jsontext.ReorderRawObjects(true))
+		form, _ = jsontext.AppendFormat(nil, []byte(value), jsontext.ReorderRawObjects(true))
 	}
-	sum := sha256.Sum256(canonical)
-	return "sha256-" + base64.RawURLEncoding.EncodeToString(sum[:])
+	return form
 }

@@ -78,7 +78,7 @@ func leavesOf(text string) (leaves []leafValue) {
 			walk(fmt.Sprintf("%s[%d]", path, i), item)
 		}
 		if len(leaves) == before {
-			leaves = append(leaves, leafValue{path: path, json: string(value)})
+			leaves = append(leaves, leafValue{path: path, json: string(canonical(value))})
 		}
 	}
 	walk("", value)

@@ -38,7 +38,7 @@ func FromEntryWithin(e discover.Entry, source string, tools *ToolBudget) *Listin
 	// A card that does not match its signed digest, or was not compared with it, says nothing about the entry.
 	if e.Card != nil && e.Status != trust.Failed && !e.DigestUnchecked {
 		entry = l.fillFromCard(entry, e.Card)
-		l.Tools = toolsOf(e.Card, tools)
+		l.Tools = toolsOf(&e, tools)
 		// The endpoint is kept only if it is the publisher's own: the publisher serves the entry, or signed the card.
 		if e.ServedByPublisher || slices.Contains(e.Covers, trust.PartArtifact) {
 			l.Remote = firstRemote(e.Card)

@@ -9,33 +9,68 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/format/definition"
 	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/index/rank"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/trust"
 )
 
-// A Tool is what a registry knows of one tool of an MCP server. Its JSON is both stored and shown to callers.
+// A Tool is what a registry knows of one tool of an MCP server. Its JSON is stored.
 type Tool struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitzero"`
 	// InputSchema is nil if the registry has none, or it is too large to keep.
 	InputSchema jsontext.Value `json:"inputSchema,omitzero"`
+	// Signed reports that the publisher had signed it when it was listed. Read it through [Tool.IsSignedUnder].
+	Signed bool `json:"signed,omitzero"`
+	// Hash is the SEP-3140 hash of the whole definition. A tool that a card lists has none, since that need not be whole.
+	Hash string `json:"contentHash,omitzero"`
 }
 
-// toolsOf returns the tools that an older Server Card lists, within the limits.
+// IsSignedUnder reports whether a good signature covers the tool, given the present verdict on its server.
+func (t Tool) IsSignedUnder(status trust.Status) bool { return t.Signed && status == trust.Verified }
+
+// A CompactTool is a tool as a search shows it.
+type CompactTool struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description,omitzero"`
+	InputSchema jsontext.Value `json:"inputSchema,omitzero"`
+}
+
+// listedTools returns the tools that an entry's card binds or, failing that, those that an older card lists itself.
+func listedTools(e *discover.Entry) (items []ijson.Value) {
+	if e.Definitions != nil {
+		for _, tool := range e.Definitions.Tools {
+			items = append(items, ijson.Value(tool))
+		}
+		return items
+	}
+	for _, item := range ijson.Value(e.Card.JSON()).Object().Get("tools").Items() {
+		items = append(items, item)
+	}
+	return items
+}
+
+// toolsOf returns the tools of an entry that has a card, within the limits.
 // If their schemas do not all fit, the later ones go without, so that every tool can still be found.
-func toolsOf(card *catalog.Card, budget *ToolBudget) (tools []Tool) {
-	if card.Kind != catalog.KindMCP || budget.isSpent() {
+func toolsOf(e *discover.Entry, budget *ToolBudget) (tools []Tool) {
+	if e.Card.Kind != catalog.KindMCP || budget.isSpent() {
 		return nil
 	}
 	isListed := map[string]bool{}
 	schemaBytes := 0
-	for _, item := range ijson.Value(card.JSON()).Object().Get("tools").Items() {
+	isSigned := e.SignsDefinitions()
+	for _, item := range listedTools(e) {
 		tool, ok := ReadTool(item)
 		if !ok || isListed[tool.Name] {
 			continue
 		}
 		isListed[tool.Name] = true
+		if e.Definitions != nil {
+			tool.Signed, tool.Hash = isSigned, definition.New(definition.Tool, item).Hash
+		}
 		if schemaBytes+len(tool.InputSchema) > limit.Listing {
 			tool.InputSchema = nil
 		}
@@ -79,23 +114,23 @@ func (l *Listing) ToolTexts(entry ijson.Object) []rank.Text {
 
 // Compact returns the tool with its description cut, so that a result which holds it and
 // its server's identifier stays within [limit.ToolResult]. The schema is not counted.
-func (t Tool) Compact(identifier string) Tool {
+func (t Tool) Compact(identifier string) CompactTool {
 	// This is enough for the names of a result's members, its score and what it says of its server.
-	const otherBytes = 150
+	const otherBytes = 165
 	// The standard library escapes the most, so the result fits whichever encoder writes it.
 	size := func(text string) int {
 		quoted, _ := json.Marshal(text) // Text always encodes.
 		return len(quoted)
 	}
 	room := limit.ToolResult - otherBytes - size(identifier) - size(t.Name)
-	t.Description = strings.Join(strings.Fields(t.Description), " ")
-	if size(t.Description) <= room {
-		return t
+	compact := CompactTool{Name: t.Name, Description: strings.Join(strings.Fields(t.Description), " "), InputSchema: t.InputSchema}
+	if size(compact.Description) <= room {
+		return compact
 	}
-	runes := []rune(t.Description)
+	runes := []rune(compact.Description)
 	tooMany := sort.Search(len(runes), func(count int) bool { return size(string(runes[:count])+"…") > room })
-	t.Description = string(runes[:max(0, tooMany-1)]) + "…"
-	return t
+	compact.Description = string(runes[:max(0, tooMany-1)]) + "…"
+	return compact
 }
 
 // ToolNames returns the names of the tools at some positions.
@@ -116,7 +151,7 @@ func (b *ToolBudget) isSpent() bool { return b.textBytes > limit.BytesFromTools 
 func (b *ToolBudget) take(tool *Tool) bool {
 	// This is about what the index takes for a tool, whatever its text: mostly its vector.
 	const bytesPerTool = 500
-	b.textBytes += len(tool.Name) + len(tool.Description) + bytesPerTool
+	b.textBytes += len(tool.Name) + len(tool.Description) + len(tool.Hash) + bytesPerTool
 	if b.schemaBytes += len(tool.InputSchema); b.schemaBytes > limit.BytesFromTools {
 		tool.InputSchema = nil
 	}

@@ -42,6 +42,11 @@ func (b *builder) addServerCard(item *Item) error {
 			return item.Errorf("mcp", "%w", err)
 		}
 	}
+	if server.Definitions != "" {
+		if err := b.addDefinitions(item, &card); err != nil {
+			return server.Errorf("definitions", "%w", err)
+		}
+	}
 	if err := b.publishCard(item, ijson.Marshal(card), b.serverCardPath(card.Remotes), PathServerCard); err != nil {
 		return item.Errorf("mcp", "%w", err)
 	}

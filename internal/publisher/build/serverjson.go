@@ -25,7 +25,7 @@ func (b *builder) addServerJSON(item *Item, card *ServerCard) error {
 	}
 	server := withList(ijson.Marshal(shared).Object(), "packages", b.packagesOf(item))
 	server = withValue(server, "_meta", card.Meta)
-	return b.bindFile(item, card, binding.ServerJSON, "server.json", server.Value())
+	return b.bindFile(item, card, binding.ServerJSON, "server.json", server.Value(), limit.Card)
 }
 
 // packagesOf returns a copy of the item's packages, with every URL absolute.
@@ -41,10 +41,10 @@ func (b *builder) packagesOf(item *Item) []config.Package {
 }
 
 // bindFile publishes a JSON file in the item's folder, and puts its URL and digest in a member of the card's "_meta".
-func (b *builder) bindFile(item *Item, card *ServerCard, member, fileName string, content ijson.Value) error {
+func (b *builder) bindFile(item *Item, card *ServerCard, member, fileName string, content ijson.Value, maxSize int64) error {
 	body := ijson.Format(content)
-	if len(body) > limit.Card {
-		return fmt.Errorf("%s is larger than the limit of %s; shorten it", fileName, limit.MiB(limit.Card))
+	if int64(len(body)) > maxSize {
+		return fmt.Errorf("%s is larger than the limit of %s; shorten it", fileName, limit.MiB(maxSize))
 	}
 	path := b.folderOf(item) + "/" + fileName
 	b.addFileIfFree(path, "application/json", body)
