@@ -49,7 +49,7 @@ type bertAnswer struct {
 
 // startBERTReference starts python/bert_reference.py, and returns a function that asks it.
 func startBERTReference(t testing.TB, tokenizer string, maxTokens int, onnx string) func(request map[string]any) bertAnswer {
-	command := exec.CommandContext(t.Context(), "python/.venv/bin/python", "python/bert_reference.py",
+	command := exec.CommandContext(t.Context(), pythonProgram, "python/bert_reference.py",
 		tokenizer, fmt.Sprint(maxTokens), onnx)
 	command.Stderr = os.Stderr
 	requests, answers := json.NewEncoder(must(command.StdinPipe())), json.NewDecoder(must(command.StdoutPipe()))

@@ -21,7 +21,7 @@ import (
 var sdkClients = map[string][]string{
 	"TypeScript 1": {"node", "--import", typeScriptLoader, "js/try-servers.mts", "1"},
 	"TypeScript 2": {"node", "--import", typeScriptLoader, "js/try-servers.mts", "2"},
-	"Python":       {"python/.venv/bin/python", "python/try_servers.py"},
+	"Python":       {pythonProgram, "python/try_servers.py"},
 }
 
 var outcomeLine = regexp.MustCompile(`(?m)^outcome "(.*)"$`)

@@ -26,7 +26,7 @@ const (
 )
 
 // start runs a server until the test ends, and returns the first URL that it prints.
-func start(t *testing.T, program string, args ...string) *url.URL {
+func start(t testing.TB, program string, args ...string) *url.URL {
 	t.Helper()
 	reader, writer, err := os.Pipe()
 	must(0, err)
@@ -116,7 +116,7 @@ func TestConnectingToThePythonSDK(t *testing.T) {
 		for transport, protocol := range map[string]string{"streamable-http": "2026-07-28", "sse": "2025-11-25"} {
 			t.Run(transport+" "+wanted, func(t *testing.T) {
 				t.Setenv("KEY", wanted)
-				endpoint := start(t, "python/.venv/bin/python", "python/mcp_server.py", transport)
+				endpoint := start(t, pythonProgram, "python/mcp_server.py", transport)
 				publishAndConnect(t, endpoint, transport, protocol, wanted != "")
 			})
 		}
@@ -141,12 +141,10 @@ func TestTheStudioExample(t *testing.T) {
 	if !ok || !strings.Contains(output, `"id":1`) {
 		t.Fatal(output)
 	}
-	if output, ok := run(t, "go", "build", "-C", "..", "-o", folder+"/placard", "./cmd/placard"); !ok {
-		t.Fatal(output)
-	}
+	binary := buildPlacard(t)
 	for keys, want := range map[string]string{key + "\n": "exit 0, echo True", "\x03": "exit 3, echo True"} {
 		output, _ := run(t, "python3", "python/on_terminal.py", "token: ", keys,
-			folder+"/placard", "connect", origin, "--map", "*="+t.TempDir())
+			binary, "connect", origin, "--map", "*="+t.TempDir())
 		if !strings.Contains(output, want) || strings.Contains(output, key) {
 			t.Errorf("typing %q gave:\n%s", keys, output)
 		}

@@ -32,7 +32,7 @@ func TestTokensAndVectorsAreModel2Vecs(t *testing.T) {
 	}
 	textsFile := write(t, filepath.Join(t.TempDir(), "texts.json"), texts)
 	folder := t.TempDir()
-	output, _ := run(t, "python/.venv/bin/python", "-W", "ignore", "python/embed.py", modelFolder(t), folder, textsFile)
+	output, _ := run(t, pythonProgram, "-W", "ignore", "python/embed.py", modelFolder(t), folder, textsFile)
 	if err := json.Unmarshal([]byte(output), &theirs); err != nil {
 		t.Fatalf("%v: %.2000s", err, output)
 	}

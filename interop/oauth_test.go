@@ -65,7 +65,7 @@ func signInWithSDK(t *testing.T, program string, args ...string) []map[string]st
 
 func TestPlacardSignsInWhereverAnSDKDoes(t *testing.T) {
 	results := signInWithSDK(t, "node", "--import", typeScriptLoader, "js/sign-in.mts")
-	for i, result := range signInWithSDK(t, "python/.venv/bin/python", "python/sign_in.py") {
+	for i, result := range signInWithSDK(t, pythonProgram, "python/sign_in.py") {
 		maps.Copy(results[i], result)
 	}
 	docs := strings.ToLower(string(must(os.ReadFile("../docs/signing-in.md"))))

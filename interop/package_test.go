@@ -76,6 +76,7 @@ func referencePackages(t *testing.T) map[string]referencePackage {
 
 // Each server is imported from its command, and published with no edit.
 func TestRealPackagesArePublishedVerifiedInstalledAndCalled(t *testing.T) {
+	binary := buildPlacard(t)
 	runOffline(t)
 	t.Setenv("PLACARD_KEY", "")
 	for name, server := range referencePackages(t) {
@@ -91,11 +92,13 @@ func TestRealPackagesArePublishedVerifiedInstalledAndCalled(t *testing.T) {
 			site := []string{"example.com", "--map", "*=" + public, "--require", "verified"}
 			placard(t, 0, server.version+": its name and exact version are covered", slices.Concat([]string{"verify"}, site)...)
 			install := slices.Concat([]string{"install", "--client", "cursor", "--file", settings}, site, server.flags)
-			placard(t, 0, "verified", append(install, "--allow-command")...)
-			if t.Failed() {
-				return
+			// The second setting goes through the guard, and so names the program that wrote it.
+			for _, flags := range [][]string{{"--no-guard", "--allow-command"}, {"--accept"}} {
+				if output, ok := run(t, binary, slices.Concat(install, flags)...); !ok {
+					t.Fatal(output)
+				}
+				callAsInstalled(t, settings, server)
 			}
-			callAsInstalled(t, settings, server)
 			connect := slices.Concat([]string{"connect", "--call", server.tool, "--args", server.arguments}, site, server.flags)
 			placard(t, 0, server.answer, connect...)
 
@@ -125,7 +128,7 @@ func callAsInstalled(t *testing.T, settingsFile string, server referencePackage)
 		t.Fatalf("the settings have %+v", settings.MCPServers)
 	}
 	for _, installed := range settings.MCPServers {
-		if !slices.Contains(installed.Args, server.command[len(server.command)-1]) {
+		if installed.Args[0] != "run" && !slices.Contains(installed.Args, server.command[len(server.command)-1]) {
 			t.Errorf("%q does not run the package at its version", installed.Args)
 		}
 		cmd := exec.CommandContext(t.Context(), installed.Command, installed.Args...)

@@ -15,6 +15,9 @@ import (
 	"github.com/placard/placard/trust"
 )
 
+// pythonProgram runs the programs in python/.
+const pythonProgram = "python/.venv/bin/python"
+
 func must[T any](value T, err error) T {
 	if err != nil {
 		panic(err)
@@ -68,7 +71,7 @@ func verify(t *testing.T, target, folder string, flags ...string) report {
 }
 
 // run returns a program's output, and whether it exited with 0.
-func run(t *testing.T, program string, args ...string) (string, bool) {
+func run(t testing.TB, program string, args ...string) (string, bool) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
 	output, err := cmd.CombinedOutput()
@@ -76,4 +79,14 @@ func run(t *testing.T, program string, args ...string) (string, bool) {
 		t.Fatalf("%v; .ci/run installs what is needed", err)
 	}
 	return string(output), err == nil
+}
+
+// buildPlacard builds the command, and returns its path.
+func buildPlacard(t testing.TB) string {
+	t.Helper()
+	binary := filepath.Join(t.TempDir(), "placard")
+	if output, ok := run(t, "go", "build", "-C", "..", "-o", binary, "./cmd/placard"); !ok {
+		t.Fatal(output)
+	}
+	return binary
 }

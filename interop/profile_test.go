@@ -25,7 +25,7 @@ func TestMCPClientsNeedOnlyAProfilesCard(t *testing.T) {
 		"header ID 5\nalias ID 5\nsse ID 5\n2026-07-28 ID 5\nowner ID 10\nowner ID 10\n": {
 			"node", "--import", typeScriptLoader, "js/profile.mts", card,
 		},
-		"header ID 5\nalias ID 5\nsse ID 5\nowner ID 10\n": {"python/.venv/bin/python", "python/profile_client.py", card},
+		"header ID 5\nalias ID 5\nsse ID 5\nowner ID 10\n": {pythonProgram, "python/profile_client.py", card},
 	} {
 		if output, _ := run(t, command[0], command[1:]...); strings.ReplaceAll(output, id, "ID") != want {
 			t.Errorf("%s printed:\n%s", command[0], output)

@@ -36,7 +36,7 @@ func TestAnotherARDClient(t *testing.T) {
 	defer front.Close()
 	root := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: front.Certificate().Raw})
 	t.Setenv("SSL_CERT_FILE", write(t, filepath.Join(t.TempDir(), "root.pem"), root))
-	output, _ := run(t, "python/.venv/bin/python", "python/ard_client.py", front.URL+"/api/v1/")
+	output, _ := run(t, pythonProgram, "python/ard_client.py", front.URL+"/api/v1/")
 	lines := strings.Split(output, "\n")
 	if len(lines) != 5 || strings.Count(output, "urn:air:a.example:tide-") != 3 {
 		t.Fatal(output)

@@ -94,7 +94,7 @@ var goSDK = sdk{
 var sdks = map[string]sdk{
 	"Go":         goSDK,
 	"JavaScript": scriptedSDK("node", "js/a2a.mjs"),
-	"Python":     scriptedSDK("python/.venv/bin/python", "python/a2a_card.py"),
+	"Python":     scriptedSDK(pythonProgram, "python/a2a_card.py"),
 }
 
 var (

@@ -46,14 +46,8 @@ func glob(t *testing.T, pattern string) []string {
 }
 
 func TestTrustCases(t *testing.T) {
-	binary := filepath.Join(t.TempDir(), "placard")
-	for _, command := range [][]string{
-		{"go", "build", "-C", "..", "-o", binary, "./cmd/placard"},
-		{"python3", shared(t, "tools/run-cases"), binary},
-	} {
-		if output, ok := run(t, command[0], command[1:]...); !ok {
-			t.Fatal(output)
-		}
+	if output, ok := run(t, "python3", shared(t, "tools/run-cases"), buildPlacard(t)); !ok {
+		t.Fatal(output)
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/placard/placard/internal/client/lenient"
 	"github.com/placard/placard/internal/format/definition"
 	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/limit"
 )
 
 // These are the methods that the relay acts on, beside those that a guard must see.
@@ -75,18 +76,31 @@ func (r *relay) fromClient(message ijson.Object) {
 	case r.pipe == nil || isUse:
 		// Some servers would run a call that has no ID, and it has not been checked.
 	case method == methodCancelled:
-		req := r.claim(message.Get("params").Object().Get("requestId"))
-		r.pipe.Send(r.ctx, message, nil)
-		if req != nil {
-			req.cancel()
-			r.finish(req, nil, OutcomeCancelled)
-		}
+		r.cancelRequest(message)
 	default:
 		r.mu.Lock()
 		delete(r.asked, string(id))
 		r.mu.Unlock()
 		r.pipe.Send(r.ctx, message, nil)
 	}
+}
+
+// cancelRequest passes on the client's cancellation, and forgets the request, so that a late answer is dropped.
+func (r *relay) cancelRequest(cancellation ijson.Object) {
+	req := r.claim(cancellation.Get("params").Object().Get("requestId"))
+	r.pipe.Send(r.ctx, cancellation, nil)
+	if req == nil {
+		return
+	}
+	r.finish(req, nil, OutcomeCancelled)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.initialize == nil {
+		req.cancel() // From MCP 2026-07-28 on, closing its stream is what cancels it.
+		return
+	}
+	// An older server may still send notifications on that stream, and may never close it.
+	time.AfterFunc(limit.Fetch, req.cancel)
 }
 
 func (r *relay) takeRequest(message ijson.Object) {
