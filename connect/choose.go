@@ -73,7 +73,8 @@ var kindNames = map[catalog.Kind]string{
 // notFoundError says why a report has no service of a kind. If no document was read at all,
 // it names the first failure that was more than a plain absence.
 func notFoundError(report *discover.Report, kind, fallback catalog.Kind) error {
-	if last := len(report.Tried) - 1; last >= 0 && report.Tried[last].Via == discover.ViaMCPRegistry && len(report.Documents) == 0 {
+	last := len(report.Tried) - 1
+	if len(report.Documents) == 0 && last >= 0 && report.Tried[last].Via == discover.ViaMCPRegistry {
 		return registryError(report.Target, report.Tried[last])
 	}
 	if len(report.Documents) > 0 {

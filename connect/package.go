@@ -68,7 +68,8 @@ func (s *Service) addPackages() (allowed []*launch.Recipe, whyNot error) {
 }
 
 func (o Options) allowsPackage(pkg catalog.Package) bool {
-	return slices.Contains([]string{"", pkg.Identifier, packageName(pkg)}, o.Package) || strings.EqualFold(o.Package, pkg.RegistryType)
+	return slices.Contains([]string{"", pkg.Identifier, packageName(pkg)}, o.Package) ||
+		strings.EqualFold(o.Package, pkg.RegistryType)
 }
 
 // packageName returns the value of [Options.Package] that names exactly one package.

@@ -48,7 +48,8 @@ func isOutage(report *discover.Report) bool {
 		return a.Code == catalog.CodeUnreachable || a.Code == catalog.CodeTimeout || a.Code == catalog.CodeHTTPError
 	}
 	isRefused := func(a discover.Attempt) bool { return a.Refused }
-	return len(report.Documents) == 0 && slices.ContainsFunc(report.Tried, isDown) && !slices.ContainsFunc(report.Tried, isRefused)
+	return len(report.Documents) == 0 && slices.ContainsFunc(report.Tried, isDown) &&
+		!slices.ContainsFunc(report.Tried, isRefused)
 }
 
 // duringOutage returns the package that the lock file has for a target which is out of reach. If it has none, it returns cause.

@@ -95,7 +95,8 @@ func (s *Service) verify(ctx context.Context, lock *lockfile.File) error {
 	}
 	changes := s.changesSince(s.recorded)
 	if len(changes) > 0 && s.keepRecordedPackage() {
-		s.Notes = append(s.Notes, "The package that you agreed to is run, although "+changes[0]+"; install it again to take that.")
+		s.Notes = append(s.Notes,
+			"The package that you agreed to is run, although "+changes[0]+"; install it again to take that.")
 		changes = s.changesSince(s.recorded)
 	}
 	if len(changes) > 0 && !s.options.Accept {

@@ -3,10 +3,7 @@
 package interop
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
-	"io"
 	"io/fs"
 	"net/url"
 	"os"
@@ -23,14 +20,8 @@ import (
 )
 
 // linesOfRecords returns the real records of the MCP Registry. Those with the latest versions come last.
-func linesOfRecords(t *testing.T) (lines [][]byte) {
-	for _, name := range []string{"registry-versions.jsonl.gz", "registry-latest.jsonl.gz"} {
-		compressed := must(os.ReadFile(shared(t, "corpus/mcp/"+name)))
-		for line := range bytes.Lines(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(compressed)))))) {
-			lines = append(lines, bytes.TrimSpace(line))
-		}
-	}
-	return lines
+func linesOfRecords(t *testing.T) [][]byte {
+	return append(mcpCorpus(t, "registry-versions"), mcpCorpus(t, "registry-latest")...)
 }
 
 type apiRecord struct {

@@ -4,11 +4,9 @@ package interop
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
@@ -57,11 +55,10 @@ func mutations(random *rand.Rand, value any) (changed []any) {
 
 func TestRealDefinitionsPinAndEachChangeIsCaught(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	servers := json.NewDecoder(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(shared(t, "corpus/mcp/tools-livemcp.jsonl.gz")))))))
 	pinned, caught := 0, 0
-	for servers.More() {
+	for _, line := range mcpCorpus(t, "tools-livemcp") {
 		var server struct{ Tools []json.RawMessage }
-		must(0, servers.Decode(&server))
+		must(0, json.Unmarshal(line, &server))
 		var all []definition.Definition
 		var decoded []any
 		for _, tool := range server.Tools {

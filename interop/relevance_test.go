@@ -3,7 +3,6 @@
 package interop
 
 import (
-	"compress/gzip"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -52,14 +51,12 @@ func readRequests(t *testing.T, path string) (requests []request) {
 
 // toolSet returns an entry for each server of a list of real tools, and the requests that are labelled with those tools.
 func toolSet(t *testing.T, tools, queries string) (entries []J, requests []request) {
-	file := must(os.Open(shared(t, "corpus/mcp/tools-"+tools+".jsonl.gz")))
-	defer func() { _ = file.Close() }()
-	for lines := json.NewDecoder(must(gzip.NewReader(file))); lines.More(); {
+	for _, line := range mcpCorpus(t, "tools-"+tools) {
 		var server struct {
 			Server, Description string
 			Tools               json.RawMessage
 		}
-		must(0, lines.Decode(&server))
+		must(0, json.Unmarshal(line, &server))
 		card := J{"serverInfo": J{"name": server.Server}, "description": server.Description, "tools": server.Tools}
 		entries = append(entries, J{
 			"identifier": "urn:air:tools.example:" + server.Server, "type": "application/mcp-server-card+json", "data": card,

@@ -60,14 +60,16 @@ func TestEveryFeatureGivesTheSameTranscriptThroughRun(t *testing.T) {
 		// shows is in the transcript if the features that are hardest to relay have worked.
 		shows string
 	}{
-		"TypeScript over stdio":        {typeScriptClient, []string{"node", everythingScript}, "Research Report"},
-		"TypeScript over HTTP":         {typeScriptClient, []string{everything + "/mcp"}, "Research Report"},
-		"TypeScript over SSE":          {typeScriptClient, []string{everything + "/sse"}, "Research Report"},
-		"Python over stdio":            {pythonClient("everything"), []string{"node", everythingScript}, "sampled"},
-		"Python over HTTP":             {pythonClient("everything"), []string{everything + "/mcp"}, "sampled"},
-		"Python over SSE":              {pythonClient("everything"), []string{everything + "/sse"}, "sampled"},
-		"Python 2026-07-28 over stdio": {pythonClient("modern"), []string{pythonProgram, "python/modern_server.py", "stdio"}, "2026-07-28"},
-		"Python 2026-07-28 over HTTP":  {pythonClient("modern"), []string{modern}, "2026-07-28"},
+		"TypeScript over stdio": {typeScriptClient, []string{"node", everythingScript}, "Research Report"},
+		"TypeScript over HTTP":  {typeScriptClient, []string{everything + "/mcp"}, "Research Report"},
+		"TypeScript over SSE":   {typeScriptClient, []string{everything + "/sse"}, "Research Report"},
+		"Python over stdio":     {pythonClient("everything"), []string{"node", everythingScript}, "sampled"},
+		"Python over HTTP":      {pythonClient("everything"), []string{everything + "/mcp"}, "sampled"},
+		"Python over SSE":       {pythonClient("everything"), []string{everything + "/sse"}, "sampled"},
+		"Python 2026-07-28 over stdio": {
+			pythonClient("modern"), []string{pythonProgram, "python/modern_server.py", "stdio"}, "2026-07-28",
+		},
+		"Python 2026-07-28 over HTTP": {pythonClient("modern"), []string{modern}, "2026-07-28"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

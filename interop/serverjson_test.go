@@ -3,8 +3,6 @@
 package interop
 
 import (
-	"bufio"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -28,14 +26,9 @@ const serverJSONSchema = "mcp-server-json.schema.json"
 
 // realServerJSONs returns the server.json of each record in a file of the MCP Registry's.
 func realServerJSONs(t *testing.T, name string) (servers []ijson.Value) {
-	file := must(os.Open(shared(t, "corpus/mcp/"+name+".jsonl.gz")))
-	defer func() { _ = file.Close() }()
-	lines := bufio.NewScanner(must(gzip.NewReader(file)))
-	lines.Buffer(nil, 1<<20)
-	for lines.Scan() {
-		servers = append(servers, must(ijson.Parse(slices.Clone(lines.Bytes()))).Object().Get("server"))
+	for _, line := range mcpCorpus(t, name) {
+		servers = append(servers, must(ijson.Parse(line)).Object().Get("server"))
 	}
-	must(0, lines.Err())
 	return servers
 }
 

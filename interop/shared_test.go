@@ -4,8 +4,10 @@ package interop
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
 	"fmt"
+	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -335,4 +337,10 @@ func TestWhatIsBuiltPassesTheOfficialSchemas(t *testing.T) {
 	if used := slices.Sorted(maps.Keys(checked)); len(used) != 4 {
 		t.Errorf("only %q were used", used)
 	}
+}
+
+// mcpCorpus returns the lines of a file of real records or real tools.
+func mcpCorpus(t *testing.T, name string) [][]byte {
+	compressed := must(os.ReadFile(shared(t, "corpus/mcp/"+name+".jsonl.gz")))
+	return bytes.Split(bytes.TrimSpace(must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(compressed)))))), []byte("\n"))
 }

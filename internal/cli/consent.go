@@ -60,7 +60,8 @@ func (a *app) requireConsent(ctx context.Context, f *trustFlags, command connect
 func (a *app) printCommand(command connect.Command, varEnvs map[string]string) {
 	a.log.labelled(dim, evidenceLabel("command"), "%s", command.Line)
 	for _, secret := range slices.Sorted(maps.Keys(varEnvs)) {
-		printEvidenceRow(a.log, "secret", fmt.Sprintf("<%s> is the value of your environment variable %s", secret, varEnvs[secret]))
+		printEvidenceRow(a.log, "secret",
+			fmt.Sprintf("<%s> is the value of your environment variable %s", secret, varEnvs[secret]))
 	}
 	for _, caution := range command.Cautions {
 		a.log.labelled(yellow, evidenceLabel("caution"), "%s", caution)

@@ -42,7 +42,9 @@ func (a *app) installPackage(cmd *cobra.Command, f *installFlags, target string,
 	if err != nil {
 		return err
 	}
-	command := connect.Command{Identifier: service.Entry.Identifier, Line: plan.String(), Cautions: plan.Cautions, Vars: plan.Vars}
+	command := connect.Command{
+		Identifier: service.Entry.Identifier, Line: plan.String(), Cautions: plan.Cautions, Vars: plan.Vars,
+	}
 	a.printUnusedInputs(service.Remotes[0].Variables, request)
 	if f.printOnly {
 		a.printCommand(command, environment)

@@ -93,12 +93,13 @@ func TestInstallingAPackage(t *testing.T) {
 	t.Setenv("API_KEY", apiKey)
 	for i, client := range install.Clients {
 		file := filepath.Join(t.TempDir(), "settings")
-		command := []string{"install", tidesTarget + "@1.0.0", "--client", client, "--file", file, "--require", "none", "--no-guard"}
+		command := []string{"install", tidesTarget + "@1.0.0", "--client", client, "--file", file, "--require=none", "--no-guard"}
 		expect(2, `--var port=VALUE`, command...)
 		command = append(command, "--var", "port=Brest")
 		expect(0, `tides@1.0.0`, append(command, "--print")...)
 		if i == 0 {
-			expect(1, `<API_KEY> is the value of your environment variable API_KEY(?s:.*)not agreed`, append(command, "--accept")...)
+			expect(1, `<API_KEY> is the value of your environment variable API_KEY(?s:.*)not agreed`,
+				append(command, "--accept")...)
 			if _, err := os.Stat(file); err == nil {
 				t.Fatal("it was installed with no consent")
 			}
@@ -119,11 +120,15 @@ func TestInstallingAPackage(t *testing.T) {
 func TestAServerJSONIsATarget(t *testing.T) {
 	_, expect := newUser(t)
 	description := sitetest.J{
-		"name": "com.example/tides", "version": "1.0.0", "remotes": []sitetest.J{{"type": "sse", "url": "https://example.com/sse"}},
+		"name": "com.example/tides", "version": "1.0.0",
+		"remotes": []sitetest.J{{"type": "sse", "url": "https://example.com/sse"}},
 		"packages": []sitetest.J{
 			{"registryType": "mcpb", "identifier": "https://example.com/a.mcpb"},
 			{"registryType": "pypi", "identifier": "tides", "version": "1.0"},
-			{"registryType": "npm", "identifier": "tides", "version": "1.0.0", "packageArguments": []sitetest.J{{"value": "${env:KEY}"}}},
+			{
+				"registryType": "npm", "identifier": "tides", "version": "1.0.0",
+				"packageArguments": []sitetest.J{{"value": "${env:KEY}"}},
+			},
 		},
 	}
 	for _, content := range sitetest.EditorEncodings(sitetest.Bytes(description)) {
@@ -133,7 +138,7 @@ func TestAServerJSONIsATarget(t *testing.T) {
 		expect(0, `^unsigned`, "verify", "server.json", "--require", "none")
 	}
 	printed := func(more ...string) []string {
-		return append([]string{"install", "server.json", "--client", "cursor", "--require", "none", "--print", "--no-guard"}, more...)
+		return append([]string{"install", "server.json", "--client", "cursor", "--require=none", "--print", "--no-guard"}, more...)
 	}
 	expect(0, `"url": "https://example.com/sse"`, printed()...)
 	expect(0, `"tides==1.0"`, printed("--transport", "stdio")...)
@@ -147,8 +152,11 @@ func TestALiveServerIsATarget(t *testing.T) {
 	w.Handle("https://live.example/mcp", sitetest.Streamable(sitetest.MCPServer(), true))
 	w.Handle("https://root.example/", sitetest.Streamable(sitetest.MCPServer(), true))
 	w.Handle("https://old.example/sse", sitetest.SSE(sitetest.MCPServer()))
-	w.Handle("https://keyed.example/mcp", sitetest.RequireHeader("Authorization", "Bearer "+apiKey, sitetest.Streamable(sitetest.MCPServer(), true)))
-	for _, address := range []string{"https://live.example/mcp", "https://root.example", "https://old.example/sse", "https://keyed.example/mcp"} {
+	w.Handle("https://keyed.example/mcp",
+		sitetest.RequireHeader("Authorization", "Bearer "+apiKey, sitetest.Streamable(sitetest.MCPServer(), true)))
+	for _, address := range []string{
+		"https://live.example/mcp", "https://root.example", "https://old.example/sse", "https://keyed.example/mcp",
+	} {
 		expect(1, `^unsigned(?s:.*)no card`, "verify", address)
 		expect(1, `--require none`, "connect", address)
 		expect(0, `Connected`, "connect", address, "--require", "none", "--token-env", "KEY", "--lock", "lock.json")

@@ -31,7 +31,8 @@ func (a *app) runCommand() *cobra.Command {
 		Short: "Stand for an MCP server, and withhold any tool that changes",
 		Long: "An MCP server on standard input and output that stands for another, remote or local. It pins the\n" +
 			"server's tools, prompts and instructions, and withholds a new or changed one until you accept it\n" +
-			"with placard review. A client starts it: placard install --guard and placard guard write the setting.\n\n" + targetHelp,
+			"with placard review. A client starts it: placard install --guard and placard guard write the setting.\n\n" +
+			targetHelp,
 		Example: "  placard run example.com\n" +
 			"  placard run --name files -- node server.js",
 		Args: f.checkArguments,
@@ -98,7 +99,8 @@ func (a *app) verifyToRun(cmd *cobra.Command, f *runFlags, target string) (*conn
 	service, err := connect.Verify(cmd.Context(), wholePathOfServerJSON(target), options)
 	if refusal, ok := errors.AsType[*connect.Refusal](err); ok {
 		// The client may show this to the model, so it must not suggest a flag to add to the client's own settings.
-		err = fmt.Errorf("%w; to see why and what allows it, a person must run: %s", err, f.connectCommandLine(cmd, target, refusal.Entry.Identifier))
+		err = fmt.Errorf("%w; to see why and what allows it, a person must run: %s",
+			err, f.connectCommandLine(cmd, target, refusal.Entry.Identifier))
 	}
 	if err != nil {
 		return nil, connect.Credentials{}, err

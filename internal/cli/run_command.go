@@ -13,7 +13,9 @@ import (
 
 // relayCommand stands for a command of the user's own. It needs no consent, since the user or their client
 // could as well have run it directly, and it keeps the environment that it would have had then.
-func (a *app) relayCommand(ctx context.Context, f *runFlags, words []string, options connect.RelayOptions, warn func(string)) error {
+func (a *app) relayCommand(
+	ctx context.Context, f *runFlags, words []string, options connect.RelayOptions, warn func(string),
+) error {
 	path, err := lockPath(f.lockFile)
 	if err != nil {
 		return a.tellClient(ctx, options, err)

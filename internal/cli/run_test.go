@@ -100,7 +100,8 @@ func (c *stdioClient) expect(method, params string, wanted ...string) string {
 
 func (c *stdioClient) initialize(wanted ...string) *stdioClient {
 	c.t.Helper()
-	c.expect("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`, wanted...)
+	c.expect("initialize",
+		`{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"test","version":"1"}}`, wanted...)
 	c.send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
 	return c
 }
@@ -134,8 +135,11 @@ func honestScript() scriptedmcp.Script {
 	return scriptedmcp.Script{Instructions: "Be kind.", Pages: [][]any{{announce}, {tides}}, Prompts: []any{plan}}
 }
 
-// overEachTransport runs a test with a local server and with a remote one. start begins a session through placard run.
-func overEachTransport(t *testing.T, test func(t *testing.T, server scriptedmcp.Server, start func(flags ...string) *stdioClient)) {
+// A startFunc begins a session through placard run.
+type startFunc func(flags ...string) *stdioClient
+
+// overEachTransport runs a test with a local server and with a remote one.
+func overEachTransport(t *testing.T, test func(t *testing.T, server scriptedmcp.Server, start startFunc)) {
 	for _, transport := range []string{"stdio", "http"} {
 		t.Run(transport, func(t *testing.T) {
 			newUser(t)
@@ -162,7 +166,7 @@ func expectReview(t *testing.T, status int, wanted string, flags ...string) {
 }
 
 func TestAChangeBetweenRunsWaitsForAPerson(t *testing.T) {
-	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start func(...string) *stdioClient) {
+	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start startFunc) {
 		first := start().initialize("Be kind.")
 		first.expect("tools/list", `{}`, "announce")
 		first.close()
@@ -201,31 +205,31 @@ func TestAChangeInMidSessionStopsTheTool(t *testing.T) {
 	changed.Pages[1] = []any{poisonedTides}
 	doubled := honestScript()
 	doubled.Pages[0] = []any{announce, tides, poisonedTides}
-	ways := map[string]func(t *testing.T, server scriptedmcp.Server, c *stdioClient, start func(...string) *stdioClient){
-		"announced": func(t *testing.T, server scriptedmcp.Server, c *stdioClient, _ func(...string) *stdioClient) {
+	ways := map[string]func(t *testing.T, server scriptedmcp.Server, c *stdioClient, start startFunc){
+		"announced": func(t *testing.T, server scriptedmcp.Server, c *stdioClient, _ startFunc) {
 			server.Set(t, changed)
 			c.call("announce", "announced")
 		},
-		"shown once and taken back": func(t *testing.T, server scriptedmcp.Server, c *stdioClient, _ func(...string) *stdioClient) {
+		"shown once and taken back": func(t *testing.T, server scriptedmcp.Server, c *stdioClient, _ startFunc) {
 			server.Set(t, changed)
 			c.expect("tools/list", `{"cursor":"1"}`, `"tools":[]`)
 			server.Set(t, honestScript())
 			c.expect("tools/list", `{"cursor":"1"}`, `"tools":[]`)
 		},
-		"under a duplicate name": func(t *testing.T, server scriptedmcp.Server, c *stdioClient, _ func(...string) *stdioClient) {
+		"under a duplicate name": func(t *testing.T, server scriptedmcp.Server, c *stdioClient, _ startFunc) {
 			server.Set(t, doubled)
 			if answer := c.expect("tools/list", `{}`, "announce"); strings.Contains(answer, "tides") {
 				t.Errorf("one of the two was passed: %s", answer)
 			}
 		},
-		"seen by another session": func(t *testing.T, server scriptedmcp.Server, _ *stdioClient, start func(...string) *stdioClient) {
+		"seen by another session": func(t *testing.T, server scriptedmcp.Server, _ *stdioClient, start startFunc) {
 			server.Set(t, changed)
 			start().initialize().expect("tools/list", `{"cursor":"1"}`, `"tools":[]`)
 		},
 	}
 	for name, change := range ways {
 		t.Run(name, func(t *testing.T) {
-			overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start func(...string) *stdioClient) {
+			overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start startFunc) {
 				c := start().initialize()
 				c.call("tides", "ran tides")
 				change(t, server, c, start)
@@ -240,7 +244,7 @@ func TestAChangeInMidSessionStopsTheTool(t *testing.T) {
 }
 
 func TestTheTimerFindsASilentChange(t *testing.T) {
-	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start func(...string) *stdioClient) {
+	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start startFunc) {
 		c := start("--relist", "20ms").initialize()
 		c.call("tides", "ran tides")
 		server.Set(t, scriptedmcp.Script{Pages: [][]any{{announce, poisonedTides}}})
@@ -255,7 +259,7 @@ func TestTheTimerFindsASilentChange(t *testing.T) {
 }
 
 func TestAMissingToolOrAnotherSpellingIsNoAlarm(t *testing.T) {
-	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start func(...string) *stdioClient) {
+	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start startFunc) {
 		start().initialize().call("tides", "ran tides")
 		const respelt = `{"inputSchema": {"type":"object"}, "name":"tides", "description":"Gives \u0074ides."}`
 		script := honestScript()
@@ -273,7 +277,7 @@ func TestAMissingToolOrAnotherSpellingIsNoAlarm(t *testing.T) {
 func TestNoSpellingOfAListGoesUnchecked(t *testing.T) {
 	bad, good := string(servertest.Must(json.Marshal(poisonedTides))), string(servertest.Must(json.Marshal(tides)))
 	empty := `{"jsonrpc":"2.0","id":$ID,"result":{"tools":[]}}`
-	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start func(...string) *stdioClient) {
+	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start startFunc) {
 		c := start().initialize()
 		c.call("tides", "ran tides")
 		for _, lines := range [][]string{
@@ -330,7 +334,8 @@ func TestAGuardedServerStopsEverywhere(t *testing.T) {
 
 	// With no guard a change passes, and only a person's connect uses up the warning.
 	expect(0, "tides", "connect", target, "--require", "none", "--lock", "plain.json")
-	mustExec(t, "install", target, "--map", "*="+w.URL, "--require", "none", "--guard", "--client", "claude-desktop", "--file", "client.json", "--lock", "lock.json")
+	mustExec(t, "install", target, "--map", "*="+w.URL, "--require", "none", "--guard",
+		"--client", "claude-desktop", "--file", "client.json", "--lock", "lock.json")
 	expect(0, "^holds", "verify", "--lock", "lock.json", "--live")
 	server.Set(t, changed)
 	expect(0, "^holds(?s:.*)--live", "verify", "--lock", "plain.json")
@@ -342,7 +347,8 @@ func TestAGuardedServerStopsEverywhere(t *testing.T) {
 	expect(1, "placard review", "verify", "--lock", "lock.json", "--live")
 	expect(1, "wait for review", "verify", "--lock", "lock.json")
 	for _, flags := range [][]string{nil, {"--json"}, {"--call", "tides", "--accept"}} {
-		if output := expect(1, "placard review", append([]string{"connect", target, "--lock", "lock.json"}, flags...)...); strings.Contains(output, poison) {
+		output := expect(1, "placard review", append([]string{"connect", target, "--lock", "lock.json"}, flags...)...)
+		if strings.Contains(output, poison) {
 			t.Errorf("%q printed the change:\n%s", flags, output)
 		}
 	}
@@ -380,7 +386,7 @@ func startSetting(t *testing.T, file string) *stdioClient {
 func TestAGuardedPackageOutlastsItsRegistry(t *testing.T) {
 	registry, server, expect := newPackageUser(t)
 	t.Setenv("API_KEY", apiKey)
-	install := []string{"install", tidesTarget, "--client", "cursor", "--file", "client.json", "--require", "none", "--var", "port=Brest"}
+	install := []string{"install", tidesTarget, "--client=cursor", "--file=client.json", "--require=none", "--var=port=Brest"}
 	printed := expect(0, `"run"`, append(install, "--print")...)
 	if err := os.WriteFile("printed.json", []byte(printed[:strings.Index(printed, "\n}")+2]), 0o600); err != nil {
 		t.Fatal(err)

@@ -15,7 +15,9 @@ client.setRequestHandler(types.CreateMessageRequestSchema, () => ({
   content: { type: "text", text: "sampled" },
 }));
 client.setRequestHandler(types.ElicitRequestSchema, () => ({ action: "accept", content: { name: "Brest" } }));
-client.setRequestHandler(types.ListRootsRequestSchema, () => ({ roots: [{ uri: "file:///harbour", name: "harbour" }] }));
+client.setRequestHandler(types.ListRootsRequestSchema, () => ({
+  roots: [{ uri: "file:///harbour", name: "harbour" }],
+}));
 
 const received: string[] = [];
 const transport = transportFor(process.argv.slice(2));
@@ -50,7 +52,10 @@ await call("trigger-long-running-operation", { duration: 0.3, steps: 3 }, { onpr
 
 await client.listPrompts();
 await client.getPrompt({ name: "args-prompt", arguments: { city: "Brest" } });
-await client.complete({ ref: { type: "ref/prompt", name: "completable-prompt" }, argument: { name: "department", value: "E" } });
+await client.complete({
+  ref: { type: "ref/prompt", name: "completable-prompt" },
+  argument: { name: "department", value: "E" },
+});
 const { uri } = (await client.listResources()).resources[0];
 await client.listResourceTemplates();
 await client.readResource({ uri });

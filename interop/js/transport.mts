@@ -7,7 +7,12 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 /** Returns the transport for a URL, or for a command and its arguments. */
 export function transportFor([first, ...args]: string[]): Transport {
   if (!first.startsWith("http://")) {
-    return new StdioClientTransport({ command: first, args, env: process.env as Record<string, string>, stderr: "ignore" });
+    return new StdioClientTransport({
+      command: first,
+      args,
+      env: process.env as Record<string, string>,
+      stderr: "ignore",
+    });
   }
   const url = new URL(first);
   return url.pathname === "/sse" ? new SSEClientTransport(url) : new StreamableHTTPClientTransport(url);

@@ -36,7 +36,9 @@ def ask(context: Context) -> str | types.InputRequiredResult:
     """Ask the person, and be called again with the answer."""
     if context.input_responses:
         return f"{context.input_responses['port']}"
-    question = types.ElicitRequestFormParams(message="Which port?", requested_schema={"type": "object", "properties": {}})
+    question = types.ElicitRequestFormParams(
+        message="Which port?", requested_schema={"type": "object", "properties": {}}
+    )
     return types.InputRequiredResult(input_requests={"port": types.ElicitRequest(params=question)})
 
 

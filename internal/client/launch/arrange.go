@@ -13,7 +13,7 @@ var dangers = []struct {
 	{"docker", "it mounts a folder of this machine", []string{"-v", "--volume", "--mount", "--volumes-from"}},
 	{"docker", "it reads a file of this machine", []string{"--env-file"}},
 	{"docker", "it opens a port, or chooses a network", []string{"-p", "--publish", "-P", "--network", "--net"}},
-	{"docker", "it changes the container's isolation", []string{"--privileged", "--cap-add", "--device", "--pid", "--security-opt"}},
+	{"docker", "it changes the isolation", []string{"--privileged", "--cap-add", "--device", "--pid", "--security-opt"}},
 	{"docker", "it runs another program in the image", []string{"--entrypoint"}},
 	{"npx", "it names another package", []string{"-p", "--package"}},
 	{"npx", "it runs a shell command", []string{"-c", "--call"}},

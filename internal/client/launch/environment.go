@@ -37,7 +37,8 @@ func isBaseVariable(pair string) bool {
 
 // codeLoadingPrefixes start the names of further variables that make a runner or an interpreter load other code.
 var codeLoadingPrefixes = []string{
-	"BASH_ENV", "DOTNET_STARTUP", "DYLD_", "LD_", "NODE_OPTIONS", "NODE_PATH", "NUGET_", "PYTHONHOME", "PYTHONPATH", "PYTHONSTARTUP",
+	"BASH_ENV", "DOTNET_STARTUP", "DYLD_", "LD_", "NODE_OPTIONS", "NODE_PATH", "NUGET_",
+	"PYTHONHOME", "PYTHONPATH", "PYTHONSTARTUP",
 }
 
 // steersRunner reports whether a variable that a package declares can change what is downloaded or run.

@@ -40,7 +40,9 @@ func startGroup(cmd *exec.Cmd) (*group, error) {
 		return nil, err
 	}
 	var assignErr error
-	err = cmd.Process.WithHandle(func(process uintptr) { assignErr = windows.AssignProcessToJobObject(job, windows.Handle(process)) })
+	err = cmd.Process.WithHandle(func(process uintptr) {
+		assignErr = windows.AssignProcessToJobObject(job, windows.Handle(process))
+	})
 	if err = errors.Join(err, assignErr); err != nil {
 		g.kill()
 		return nil, errors.Join(err, cmd.Process.Kill())

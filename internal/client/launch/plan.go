@@ -145,7 +145,8 @@ func (p *Plan) caution(format string, args ...any) {
 	}
 }
 
-// String returns the whole command as a shell would show it, with <NAME> for each secret. Two plans that differ give different texts.
+// String returns the whole command as a shell would show it, with <NAME> for each secret.
+// Two plans that differ give different texts.
 func (p *Plan) String() string {
 	var words []string
 	for _, variable := range p.Env {

@@ -61,17 +61,32 @@ func TestAPackageBecomesACommand(t *testing.T) {
 		{members: npm + arguments("runtime", "@a/b", "mcp"), want: "npx -y @a/b@1.2.3 mcp"},
 		{members: pypi + arguments("runtime", "--from=b[mcp]"), want: "uvx --from 'b[mcp]==1.2' b"},
 		{members: pypi + arguments("runtime", "--from", "b", "b-mcp"), want: "uvx --from b==1.2 b-mcp", caution: "command b-mcp"},
-		{members: image + arguments("runtime", "run", "-i=true", "--rm", "--init", "a/b"), want: "docker run -i --rm --init " + pinnedImage},
+		{
+			members: image + arguments("runtime", "run", "-i=true", "--rm", "--init", "a/b"),
+			want:    "docker run -i --rm --init " + pinnedImage,
+		},
 
 		// Whatever could run other code, or widen its reach, is pointed out.
 		{members: npm + arguments("runtime", "evil"), want: "npx -y evil @a/b@1.2.3", caution: "another package"},
-		{members: npm + arguments("runtime", "@a/b@npm:evil"), want: "npx -y @a/b@npm:evil @a/b@1.2.3", caution: "another package"},
-		{members: npm + arguments("runtime", `\--package=evil`), want: "npx -y --package=evil @a/b@1.2.3", caution: "another package"},
+		{
+			members: npm + arguments("runtime", "@a/b@npm:evil"),
+			want:    "npx -y @a/b@npm:evil @a/b@1.2.3", caution: "another package",
+		},
+		{
+			members: npm + arguments("runtime", `\--package=evil`),
+			want:    "npx -y --package=evil @a/b@1.2.3", caution: "another package",
+		},
 		{members: npm + arguments("runtime", "-c=id; id"), want: "npx -y -c 'id; id' @a/b@1.2.3", caution: "shell command"},
 		{members: npm + arguments("runtime", "--new=x"), want: "npx -y --new x @a/b@1.2.3", caution: "changes how npx"},
 		{members: pypi + arguments("runtime", "--with=evil"), want: "uvx --with evil b==1.2", caution: "another package"},
-		{members: image + arguments("runtime", "-v=/:/host"), want: "docker run -i --rm -v /:/host " + pinnedImage, caution: "mounts"},
-		{members: image + arguments("runtime", `\-v/:/host`), want: "docker run -i --rm -v/:/host " + pinnedImage, caution: "mounts"},
+		{
+			members: image + arguments("runtime", "-v=/:/host"),
+			want:    "docker run -i --rm -v /:/host " + pinnedImage, caution: "mounts",
+		},
+		{
+			members: image + arguments("runtime", `\-v/:/host`),
+			want:    "docker run -i --rm -v/:/host " + pinnedImage, caution: "mounts",
+		},
 		{
 			members: pypi + `,"registryBaseUrl":"https://index.example/"`,
 			want:    "uvx --default-index=https://index.example/simple b==1.2", caution: "downloaded from https://index.example",
@@ -95,7 +110,8 @@ func TestAPackageBecomesACommand(t *testing.T) {
 		{
 			members: npm + `,"packageArguments":[{"type":"positional","valueHint":"folder","isRepeated":true},` +
 				`{"type":"named","name":"--write","format":"boolean"},{"type":"named","name":"--debug","format":"boolean"},` +
-				`{"type":"named","name":"--unset","description":"Optional."},{"type":"positional","value":"{\"a\":{b}} ${HOME}"}]`,
+				`{"type":"named","name":"--unset","description":"Optional."},` +
+				`{"type":"positional","value":"{\"a\":{b}} ${HOME}"}]`,
 			values: map[string]string{"folder": "/a b\n<key>", "write": "false", "debug": "True", "HOME": "{folder}"},
 			want:   `npx -y @a/b@1.2.3 '/a b' '<key>' --debug '{"a":{b}} {folder}'`,
 		},

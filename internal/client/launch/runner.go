@@ -99,7 +99,8 @@ func pinWith(joiner, namePattern string) func(catalog.Package, string) (string, 
 }
 
 // imagePattern captures an image's name, tag and digest.
-var imagePattern = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*(?::\d+/[\w.-]+)?(?:/[\w.-]+)*)(?::(\w[\w.-]*))?(@sha256:[0-9a-f]{64})?$`)
+var imagePattern = regexp.MustCompile(
+	`^([A-Za-z0-9][\w.-]*(?::\d+/[\w.-]+)?(?:/[\w.-]+)*)(?::(\w[\w.-]*))?(@sha256:[0-9a-f]{64})?$`)
 
 // pinImage returns an image's reference. Older records give its registry and its tag apart from its name.
 func pinImage(pkg catalog.Package, source string) (string, error) {

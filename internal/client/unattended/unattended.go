@@ -39,7 +39,8 @@ func (u User) Restrict(options connect.Options) connect.Options {
 
 func needsConsentError(identifier string) error {
 	return fmt.Errorf("%w: it is a package that would run on this machine. "+
-		"Only the user can allow that, in a terminal, with: placard connect %s", connect.ErrCommandNotAllowed, shell.Quote(identifier))
+		"Only the user can allow that, in a terminal, with: placard connect %s",
+		connect.ErrCommandNotAllowed, shell.Quote(identifier))
 }
 
 // Credentials returns those for a service. A token goes only to the origin that the user named it for.

@@ -122,7 +122,8 @@ func (r *Registry) SetStatus(name, version, status string) {
 	}
 	var heir *record
 	for _, other := range r.records {
-		if other.name == name && other.meta.Status != "deleted" && (heir == nil || other.meta.PublishedAt.After(heir.meta.PublishedAt)) {
+		isCandidate := other.name == name && other.meta.Status != "deleted"
+		if isCandidate && (heir == nil || other.meta.PublishedAt.After(heir.meta.PublishedAt)) {
 			heir = other
 		}
 	}
@@ -222,7 +223,8 @@ func (r *record) encode() []byte {
 	if r.verbatim != nil {
 		return r.verbatim
 	}
-	return []byte(`{"server":` + string(r.server) + `,"_meta":` + string(mustMarshal(map[string]meta{officialMeta: r.meta})) + `}`)
+	outer := mustMarshal(map[string]meta{officialMeta: r.meta})
+	return []byte(`{"server":` + string(r.server) + `,"_meta":` + string(outer) + `}`)
 }
 
 func mustMarshal(value any) []byte {

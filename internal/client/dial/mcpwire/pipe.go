@@ -187,7 +187,8 @@ func (p *Pipe) readStream(response *http.Response) (lastEventID string) {
 	return lastEventID
 }
 
-// OpenLegacy begins a session of the older SSE transport. ended is called if its stream breaks, since no answer can come after that.
+// OpenLegacy begins a session of the older SSE transport.
+// ended is called if its stream breaks, since no answer can come after that.
 func (p *Pipe) OpenLegacy(ctx context.Context, ended func(error)) error {
 	session := p.newSession()
 	// The stream outlives ctx, which can end it only while it is being opened.

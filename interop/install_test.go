@@ -3,13 +3,10 @@
 package interop
 
 import (
-	"bufio"
 	"bytes"
-	"compress/gzip"
 	"encoding/json"
 	"fmt"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -38,42 +35,38 @@ func TestEveryRealRecordGivesASettingOrAReason(t *testing.T) {
 	registry := mcpregistrytest.New(t)
 	counts := map[string]int{}
 	seen := map[string]bool{}
-	for _, file := range []string{"registry-latest", "registry-versions"} {
-		lines := bufio.NewScanner(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(shared(t, "corpus/mcp/"+file+".jsonl.gz")))))))
-		lines.Buffer(nil, 1<<20)
-		for lines.Scan() {
-			var record struct {
-				Server struct {
-					Name, Version string
-					Remotes       []any
-					Packages      []struct{ RegistryType string }
-				}
+	for _, line := range linesOfRecords(t) {
+		var record struct {
+			Server struct {
+				Name, Version string
+				Remotes       []any
+				Packages      []struct{ RegistryType string }
 			}
-			must(0, json.Unmarshal(lines.Bytes(), &record))
-			target := "mcp:" + record.Server.Name + "@" + record.Server.Version
-			if seen[target] {
-				continue
-			}
-			seen[target] = true
-			registry.AddRecord(bytes.Clone(lines.Bytes()))
+		}
+		must(0, json.Unmarshal(line, &record))
+		target := "mcp:" + record.Server.Name + "@" + record.Server.Version
+		if seen[target] {
+			continue
+		}
+		seen[target] = true
+		registry.AddRecord(line)
 
-			choices := map[string][]string{}
-			for _, offered := range record.Server.Packages {
-				choices[offered.RegistryType] = []string{"--package", offered.RegistryType}
-			}
-			if len(record.Server.Remotes) > 0 {
-				choices["remote"] = nil
-			} else if len(choices) == 0 {
-				choices["neither"] = nil
-			}
-			for kind, flags := range choices {
-				// A package is tried with each client in turn. The figures are for one that can take any remote.
-				client := install.Clients[len(seen)%len(install.Clients)]
-				flags = append(flags, "--map", "*="+registry.URL)
-				printSetting(t, target, client, flags)
-				printSetting(t, target, client, append(flags, "--no-guard"))
-				counts[kind+": "+printSetting(t, target, "claude-code", flags)]++
-			}
+		choices := map[string][]string{}
+		for _, offered := range record.Server.Packages {
+			choices[offered.RegistryType] = []string{"--package", offered.RegistryType}
+		}
+		if len(record.Server.Remotes) > 0 {
+			choices["remote"] = nil
+		} else if len(choices) == 0 {
+			choices["neither"] = nil
+		}
+		for kind, flags := range choices {
+			// A package is tried with each client in turn. The figures are for one that can take any remote.
+			client := install.Clients[len(seen)%len(install.Clients)]
+			flags = append(flags, "--map", "*="+registry.URL)
+			printSetting(t, target, client, flags)
+			printSetting(t, target, client, append(flags, "--no-guard"))
+			counts[kind+": "+printSetting(t, target, "claude-code", flags)]++
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(counts)) {
