@@ -23,7 +23,8 @@ import (
 type MCPRegistry struct {
 	// URL is its base, such as https://registry.example.com. It may be on this machine.
 	URL string
-	// Token, if set, is sent to it as a bearer token.
+	// Token, if set, is sent to it as a bearer token. Unless [Options.Credential] is set, it is also sent for
+	// the documents of a target on exactly the same origin, which is where a registry has its private resources.
 	Token string
 }
 
@@ -148,6 +149,17 @@ func openRegistry(registry MCPRegistry, options Options) (*mcpregistry.Client, f
 		return nil, nil, err
 	}
 	return mcpregistry.New(registry.URL, client), client.Close, nil
+}
+
+// registryCredential returns the token of the registry that is on a URL's origin, or nil.
+func registryCredential(registries []MCPRegistry, u *url.URL) *fetch.Credential {
+	origin := u.Scheme + "://" + u.Host
+	for _, registry := range registries {
+		if registry.Token != "" && strings.HasPrefix(registry.URL+"/", origin+"/") {
+			return &fetch.Credential{Origin: origin, Token: registry.Token}
+		}
+	}
+	return nil
 }
 
 // addRecord adds the entry that a registry's record becomes, unless the record is withdrawn or selector names another.

@@ -83,6 +83,9 @@ func (r *originReader) addTarget(t *target) {
 // newClient returns the HTTP client for t. If t is a preview, requests for previewDomain go to it.
 func newClient(t *target, previewDomain string, options Options) (*fetch.Client, error) {
 	settings := options.fetchConfig()
+	if settings.Credential == nil && t.url != nil {
+		settings.Credential = registryCredential(options.MCPRegistries, t.url)
+	}
 	settings.Preview = t.loopback
 	settings.PreviewDomain = previewDomain
 	settings.Map = map[string]string{}

@@ -33,6 +33,9 @@ type Resource struct {
 	Metadata, Extensions map[string]any
 	// Inline puts a card, or Content that is a JSON object, in the entry itself. A nested catalog always is.
 	Inline bool
+	// Private leaves the resource, and any nested in it, out of every file and of the state.
+	// Only the registry of placard serve lists such a resource.
+	Private bool
 
 	// MCP publishes a Server Card.
 	MCP *MCPServer

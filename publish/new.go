@@ -109,6 +109,9 @@ func (w *yamlWriter) resource(r Resource) mapping {
 	if r.Inline {
 		m["inline"] = true
 	}
+	if r.Private {
+		m["private"] = true
+	}
 	w.addArtifact(m, r)
 	return m
 }

@@ -79,6 +79,9 @@ func (a *app) runCheck(ctx context.Context, f *checkFlags, target string) error 
 // checkOptions validates the flags, and returns the options that they describe.
 func (a *app) checkOptions(f *checkFlags, target string) (check.Options, error) {
 	find, err := f.discoverOptions(target)
+	if !mayBeInRegistry(target) {
+		find.MCPRegistries = nil // A site is checked as strangers see it, and so without a registry's token.
+	}
 	if err != nil {
 		return check.Options{}, err
 	}

@@ -53,12 +53,18 @@ func (f *targetFlags) discoverOptions(target string) (discover.Options, error) {
 	if err != nil {
 		return options, err
 	}
-	// The settings are read only for a target that a registry could list, so that a mistake in them stops no other.
-	_, _, isIdentifier := serverjson.SplitIdentifier(target)
-	if target == "" || isIdentifier || strings.HasPrefix(strings.TrimSpace(target), serverjson.TargetPrefix) {
-		options.MCPRegistries, err = f.mcpRegistries()
+	// A mistake in the settings stops only a target that a registry could list. Any other needs them just for a registry's token.
+	options.MCPRegistries, err = f.mcpRegistries()
+	if mayBeInRegistry(target) {
+		return options, err
 	}
-	return options, err
+	return options, nil
+}
+
+// mayBeInRegistry reports whether a target, which is empty if the user typed none, could name a server in an MCP registry.
+func mayBeInRegistry(target string) bool {
+	_, _, isIdentifier := serverjson.SplitIdentifier(target)
+	return target == "" || isIdentifier || strings.HasPrefix(strings.TrimSpace(target), serverjson.TargetPrefix)
 }
 
 // mcpRegistries returns the registries that --registry names, or else those of the user's settings.

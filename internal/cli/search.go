@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/search"
@@ -202,6 +203,11 @@ func (f *searchFlags) newRequest(text string) (search.Request, error) {
 	registries, err := f.chooseRegistries()
 	if err != nil {
 		return search.Request{}, err
+	}
+	for _, registry := range registries {
+		// With its token, --verify can read a registry's private resources. The search itself reports one that is not set.
+		token, _ := config.TokenFromEnv(registry.TokenEnv)
+		find.MCPRegistries = append(find.MCPRegistries, discover.MCPRegistry{URL: registry.URL, Token: token})
 	}
 	return search.Request{
 		Text:       text,

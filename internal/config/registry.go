@@ -17,6 +17,7 @@ type Registry struct {
 	RateLimit         *Count    `json:"rateLimit"`
 	Access            string    `json:"access" like:"auth,private,public"`
 	MCPRegistryAccess string    `json:"mcpRegistryAccess" like:"mcpAccess,serversAccess,openMcpRegistry"`
+	OIDC              *OIDC     `json:"oidc" like:"oauth,issuer"`
 	Every             Period    `json:"every" like:"interval,crawlEvery,refresh"`
 	KeepStale         Period    `json:"keepStale" like:"staleAfter,expires,ttl"`
 	CrawlMemory       Size      `json:"crawlMemory" like:"memory,maxMemory,memoryLimit,budget"`
@@ -56,6 +57,12 @@ func (v *validator) checkRegistry(r *Registry) {
 	}
 	v.CheckOneOf(r.Place, "access", r.Access, "public", AccessKeys)
 	v.CheckOneOf(r.Place, "mcpRegistryAccess", r.MCPRegistryAccess, "public", AccessKeys)
+	if r.OIDC != nil {
+		v.checkOIDC(r.OIDC)
+	}
+	if r.OIDC != nil && v.site.Profiles != nil {
+		v.Fail(r.Place, "oidc", `profiles and the registry share their accounts; put "oidc" under "profiles", and it serves both`)
+	}
 	r.Sources = v.checkSources(r.Sources)
 	r.Upstreams = NormalizeTargets(&v.ErrorList, r.Upstreams, RegistryURL)
 	if len(r.Upstreams) > limit.Upstreams {

@@ -34,6 +34,7 @@ type Resource struct {
 	Attestations   []Attestation `json:"attestations"`
 	Provenance     []Provenance  `json:"provenance"`
 	Inline         *bool         `json:"inline" like:"data"`
+	Private        bool          `json:"private" like:"hidden,internal,unlisted,visibility"`
 
 	MCP       *MCP        `json:"mcp" like:"server,endpoint,remotes"`
 	A2A       string      `json:"a2a" like:"agent,agentCard,card"`

@@ -98,3 +98,14 @@ func (v *validator) checkSite() {
 		v.checkRegistryNameIsFree(site.Resources)
 	}
 }
+
+// OIDC returns the issuer whose access tokens the server accepts, or nil.
+func (s *Site) OIDC() *OIDC {
+	switch {
+	case s.Profiles != nil:
+		return s.Profiles.OIDC
+	case s.Registry != nil:
+		return s.Registry.OIDC
+	}
+	return nil
+}

@@ -165,6 +165,9 @@ func (x *Index) remove(r *Record, features *rank.Features) {
 	x.ranker.Remove(int(r.slot), features)
 	x.records[r.slot] = nil
 	x.noteServer(r, false)
+	if r.isPrivate {
+		x.privateCount--
+	}
 	for _, tree := range x.trees {
 		tree.Delete(r)
 	}
@@ -185,6 +188,9 @@ func (x *Index) place(r *Record) {
 	x.blooms[r.slot] = r.bloomFilter()
 	x.owners[r.slot] = r.domains.Value().owner
 	x.noteServer(r, true)
+	if r.isPrivate {
+		x.privateCount++
+	}
 }
 
 func (x *Index) growTo(slots int) {

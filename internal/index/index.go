@@ -55,6 +55,8 @@ type Index struct {
 	changes int64
 	// serverChanges counts those among them that concern a record with a server.json.
 	serverChanges int64
+	// privateCount counts the private records.
+	privateCount int
 	// published holds the crawled records that have a server.json, by its [Server.NameKey].
 	published map[uint64][]*Record
 	// groups holds, for each canonical identifier, the first record in a linked list of all that have it.
@@ -92,6 +94,13 @@ func (x *Index) ToolCount() int {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
 	return x.toolRanker.Len()
+}
+
+// HasPrivate reports whether any record is private.
+func (x *Index) HasPrivate() bool {
+	x.mu.RLock()
+	defer x.mu.RUnlock()
+	return x.privateCount > 0
 }
 
 // IsProfileIdentifier reports whether an identifier is reserved for this site's profiles.

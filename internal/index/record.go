@@ -40,7 +40,8 @@ type Record struct {
 	expiresAt, staleSince, createdAt, updatedAt int64
 	standing                                    precedence.Standing
 	// server is nil unless the listing has a server.json.
-	server *Server
+	server    *Server
+	isPrivate bool
 
 	// The remaining fields are guarded by the index's lock.
 
@@ -100,6 +101,7 @@ func newRecord(addition *Addition, entry ijson.Object, startHost string) *Record
 		updatedAt:   cmp.Or(candidate.Version.UpdatedAt, toUnix(l.ChangedAt)),
 		standing:    candidate.Standing,
 		server:      newServer(addition, entry),
+		isPrivate:   l.IsPrivate,
 	}
 	r.terms, r.layout = hashTerms(entry, r.domains.Value().publisher)
 
@@ -142,6 +144,9 @@ func (r *Record) canonicalIdentifier() string { return urn.Canonical(r.Identifie
 
 // Feed returns the feed that lists the record.
 func (r *Record) Feed() *Feed { return r.feed }
+
+// IsPrivate reports whether only some callers may see the record.
+func (r *Record) IsPrivate() bool { return r.isPrivate }
 
 // Name returns the record's [listing.Name].
 func (r *Record) Name() string { return listing.Name(r.Identifier, r.version.Text) }

@@ -44,6 +44,7 @@ type savedRecord struct {
 	Standing                                              precedence.Standing
 	ToolSlots                                             []int32
 	ServerJSON                                            *Server
+	IsPrivate                                             bool
 }
 
 // recordsPerMessage bounds the memory that encoding/gob takes, since it holds a whole message at once.
@@ -105,7 +106,7 @@ func (r *Record) saved() savedRecord {
 		MediaType: attributes.mediaType, Covers: attributes.covers, Status: attributes.status,
 		Terms: r.terms, Layout: r.layout.Value(), Compressed: r.compressed,
 		ListedAt: r.listedAt, ExpiresAt: r.expiresAt, StaleSince: r.staleSince, CreatedAt: r.createdAt, UpdatedAt: r.updatedAt,
-		Standing: r.standing, ToolSlots: r.toolSlots, ServerJSON: r.server,
+		Standing: r.standing, ToolSlots: r.toolSlots, ServerJSON: r.server, IsPrivate: r.isPrivate,
 	}
 }
 
@@ -117,7 +118,7 @@ func (s *savedRecord) record(feed *Feed) *Record {
 		attributes: unique.Make(attributes{mediaType: s.MediaType, covers: s.Covers, status: s.Status}),
 		terms:      s.Terms, layout: unique.Make(s.Layout), compressed: s.Compressed,
 		listedAt: s.ListedAt, expiresAt: s.ExpiresAt, staleSince: s.StaleSince, createdAt: s.CreatedAt, updatedAt: s.UpdatedAt,
-		standing: s.Standing, toolSlots: s.ToolSlots, server: s.ServerJSON,
+		standing: s.Standing, toolSlots: s.ToolSlots, server: s.ServerJSON, isPrivate: s.IsPrivate,
 	}
 }
 

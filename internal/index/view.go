@@ -15,6 +15,8 @@ import (
 // It is not a snapshot: the records may change between two calls.
 type View struct {
 	*Index
+	// ShowsPrivate adds the site's private entries.
+	ShowsPrivate bool
 	// A listing that was last checked before staleBefore is stale, and is hidden unless that was after hideBefore.
 	// Both are in Unix seconds.
 	staleBefore, hideBefore int64
@@ -106,11 +108,37 @@ func (v *View) isVisible(r *Record) bool { return r.isShown && v.isAllowed(r) }
 
 // isAllowed is the part of [View.isVisible] that does not depend on the other copies of the same identifier.
 func (v *View) isAllowed(r *Record) bool {
-	if (r.feed.IsProfile && !v.showProfiles) || (r.isMirrored() && v.isReplaced(r)) {
+	if v.withholds(r) || (r.feed.IsProfile && !v.showProfiles) || (r.isMirrored() && v.isReplaced(r)) {
 		return false
 	}
 	checkedAt, isStale := v.freshness(r)
 	return !isStale || checkedAt > v.hideBefore
+}
+
+// withholds reports whether the view must not reveal that a record exists. The caller must hold the lock.
+func (v *View) withholds(r *Record) bool { return r.isPrivate && !v.ShowsPrivate }
+
+// MayRelay reports whether the view may show another registry's entry for an identifier.
+func (v *View) MayRelay(identifier string) bool {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return !v.IsProfileIdentifier(identifier) && !slices.ContainsFunc(v.group(urn.Canonical(identifier)), v.withholds)
+}
+
+// Counts returns the number of records, with every version and copy, and of their tools. It leaves out those that are withheld.
+func (v *View) Counts() (records, tools int) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	if v.privateCount == 0 {
+		return v.ranker.Len(), v.toolRanker.Len()
+	}
+	for _, r := range v.records {
+		if r != nil && !v.withholds(r) {
+			records++
+			tools += len(r.toolSlots)
+		}
+	}
+	return records, tools
 }
 
 // newMatcher returns a function that reports whether a record is visible, passes a filter, and is not superseded by

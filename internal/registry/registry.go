@@ -74,7 +74,18 @@ func (r *Registry) viewFor(ctx context.Context, caller account.Caller) (*index.V
 	if caller.IsAnonymous() && !r.IsPublic {
 		return nil, account.ErrNoCredential
 	}
-	return r.Follower.View(ctx), nil
+	view := r.Follower.View(ctx)
+	view.ShowsPrivate = r.ShowsPrivateTo(caller)
+	return view, nil
+}
+
+// ShowsPrivateTo reports whether a caller may see the site's private resources. That takes a credential.
+// An open registry that hosts profiles gives accounts to strangers, so there it takes an operator's.
+func (r *Registry) ShowsPrivateTo(caller account.Caller) bool {
+	if r.IsPublic && r.Follower.profiles != nil {
+		return caller.Operator
+	}
+	return !caller.IsAnonymous()
 }
 
 // toAPIError turns an [index.QueryError] into an error that the caller may see. It returns other errors unchanged.

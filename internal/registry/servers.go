@@ -75,7 +75,12 @@ func (r *Registry) serversFor(ctx context.Context, caller account.Caller, withDe
 	}
 	table, err := r.servers.Table(ctx, withDeleted)
 	const showProfiles = false
-	return r.Follower.Index.View(showProfiles), table, err
+	view := r.Follower.Index.View(showProfiles)
+	view.ShowsPrivate = r.ShowsPrivateTo(caller)
+	if err == nil && view.ShowsPrivate && view.HasPrivate() {
+		table = r.servers.WithPrivate()
+	}
+	return view, table, err
 }
 
 // ListServers returns a page of the MCP servers, by name or, for a search, best first. A cursor replaces the query.

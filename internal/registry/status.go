@@ -21,7 +21,8 @@ func (r *Registry) Status(ctx context.Context, caller account.Caller) (*Status, 
 	if err != nil {
 		return nil, err
 	}
-	status := &Status{Model: "none", Entries: view.Len(), Tools: view.ToolCount(), PendingVectors: view.PendingCount()}
+	status := &Status{Model: "none", PendingVectors: view.PendingCount()}
+	status.Entries, status.Tools = view.Counts()
 	if view.Model != nil {
 		status.Model = view.Model.Name
 	}

@@ -46,13 +46,13 @@ func (s *Server) syncRegistry(ctx context.Context) error {
 	if err := sources.Configure(ctx, cfg.Registry.Sources); err != nil {
 		return err
 	}
-	entries, err := s.discoverOwnEntries(ctx, cfg.Domain)
+	listings, err := s.ownListings(ctx, cfg.Domain)
 	if err != nil {
 		return err
 	}
 	feed := store.Feed{Name: listing.SiteFeed, Group: store.CrawledFeeds, CheckedAt: s.config.Now()}
 	err = s.config.Store.Write(ctx, func(tx store.Tx) error {
-		return feeds.Replace(ctx, tx, feed, listing.NewSet(entries, cfg.Domain))
+		return feeds.Replace(ctx, tx, feed, listings)
 	})
 	if err != nil {
 		return err
@@ -61,8 +61,26 @@ func (s *Server) syncRegistry(ctx context.Context) error {
 	return nil
 }
 
+// ownListings returns the listings of the site's own entries. Any that its public catalogs lack is private.
+func (s *Server) ownListings(ctx context.Context, domain string) (listing.Set, error) {
+	public, private := s.Site.Transports()
+	entries, err := s.discoverOwnEntries(ctx, domain, public)
+	listings := listing.NewSet(entries, domain)
+	if err != nil || private == nil {
+		return listings, err
+	}
+	entries, err = s.discoverOwnEntries(ctx, domain, private)
+	for name, l := range listing.NewSet(entries, domain) {
+		if listings[name] == nil {
+			l.IsPrivate = true
+			listings[name] = l
+		}
+	}
+	return listings, err
+}
+
 // discoverOwnEntries finds and verifies the site's own entries as any reader would, but reads the documents from memory.
-func (s *Server) discoverOwnEntries(ctx context.Context, domain string) ([]discover.Entry, error) {
+func (s *Server) discoverOwnEntries(ctx context.Context, domain string, site http.RoundTripper) ([]discover.Entry, error) {
 	// Every host is mapped so that DNS is not asked. The site itself answers each request, as the transport.
 	options := discover.Options{ReadCards: true, At: s.config.Now(), Map: map[string]string{"*": s.URL}}
 	target := domain
@@ -71,7 +89,7 @@ func (s *Server) discoverOwnEntries(ctx context.Context, domain string) ([]disco
 		target = s.URL
 		options.AllowLocalTargets = true
 	}
-	options.WrapTransport = func(http.RoundTripper) http.RoundTripper { return s.Site }
+	options.WrapTransport = func(http.RoundTripper) http.RoundTripper { return site }
 	report, err := discover.Find(ctx, target, options)
 	if err != nil {
 		return nil, err

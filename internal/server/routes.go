@@ -38,7 +38,7 @@ func (s *Server) routes(ctx context.Context) (http.Handler, error) {
 		Log:      s.config.Log,
 	}
 	pages.AddTo(mux)
-	handler := s.Site.Handler(mux)
+	handler := s.siteHandler(mux, gates.Registry)
 	if s.Profiles == nil && s.Registry == nil {
 		return handler, nil
 	}
@@ -160,10 +160,10 @@ const (
 
 // newIssuer returns the OIDC provider that placard.yaml names, or nil if it names none.
 func (s *Server) newIssuer() (*account.Issuer, error) {
-	if s.Profiles == nil || s.Profiles.Config.OIDC == nil {
+	oidc := s.config.Project.Config.OIDC()
+	if oidc == nil {
 		return nil, nil
 	}
-	oidc := s.Profiles.Config.OIDC
 	fetchConfig := reach.Config(s.config.Find)
 	// The operator chose the issuer, so it may be on a private network. No other client is given this setting.
 	fetchConfig.TrustedHost = hostname.FromRawURL(oidc.Issuer)
@@ -177,7 +177,7 @@ func (s *Server) newIssuer() (*account.Issuer, error) {
 	if err != nil {
 		return nil, err
 	}
-	base := s.Profiles.Base
+	base := s.Site.Base
 	issuer := &account.Issuer{
 		URL:       oidc.Issuer,
 		Scope:     oidc.Scope,
@@ -188,8 +188,8 @@ func (s *Server) newIssuer() (*account.Issuer, error) {
 		LogLimit:  rate.NewLimiter(refusalsLoggedPerSecond, refusalsLoggedAtOnce),
 		Now:       s.config.Now,
 	}
-	if *s.Profiles.Config.ServeMCP {
-		issuer.MCP = s.Profiles.MCP
+	if s.Profiles == nil || *s.Profiles.Config.ServeMCP {
+		issuer.MCP = s.mcpOrigin() + "/mcp"
 	}
 	return issuer, nil
 }

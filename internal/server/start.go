@@ -30,6 +30,7 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	s.Warnings = append(s.Warnings, s.Site.Draft().Warnings...)
+	s.Warnings = append(s.Warnings, s.privacyWarnings()...)
 	if s.Registry == nil {
 		return nil
 	}

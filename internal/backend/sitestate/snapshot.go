@@ -31,8 +31,10 @@ type snapshot struct {
 	version int64
 	draft   *draft
 	// documents maps a URL path to what is served there.
-	documents  map[string]*httpdoc.Document
-	signatures signaturesByID
+	documents map[string]*httpdoc.Document
+	// privateDocuments take their place for a caller who may see private resources. It is nil if there are none.
+	privateDocuments map[string]*httpdoc.Document
+	signatures       signaturesByID
 	// renewAt is when the first of the signatures is due for renewal, or zero.
 	renewAt time.Time
 }
@@ -64,26 +66,39 @@ func (s *Site) buildSnapshot(ctx context.Context, r store.Reader, row *store.Sit
 
 	writer := s.newWriter(d.project, reusable)
 	writer.Signer.RenewAt = d.renewAt
-	rootCatalogs, err := writer.RootCatalogs(slices.Concat(d.built.Items, extraItems))
+	publicItems := slices.Concat(d.built.Items, extraItems)
+	rootCatalogs, err := writer.RootCatalogs(publicItems)
 	if err != nil {
 		return nil, err
+	}
+	var privateDocuments map[string]*httpdoc.Document
+	if private := d.built.Private; private != nil {
+		wholeCatalogs, err := writer.RootCatalogs(slices.Concat(publicItems, private.Items))
+		if err != nil {
+			return nil, err
+		}
+		privateDocuments = s.documentsByPath(slices.Concat(private.Files, wholeCatalogs))
+		for _, document := range privateDocuments {
+			document.Private = true
+		}
 	}
 	signatures := writer.Signer.Used
 	maps.Copy(signatures, d.signatures)
 	files := slices.Concat(extraFiles, build.KeyFiles(writer.Config.Domain, storedKeys), d.built.Files, rootCatalogs)
 	return &snapshot{
-		version:    row.Version,
-		draft:      d,
-		documents:  s.documentsByPath(files),
-		signatures: signatures,
-		renewAt:    writer.Signer.RenewAt,
+		version:          row.Version,
+		draft:            d,
+		documents:        s.documentsByPath(files),
+		privateDocuments: privateDocuments,
+		signatures:       signatures,
+		renewAt:          writer.Signer.RenewAt,
 	}, nil
 }
 
 // buildDraft reads a project's files from the disk, and signs them.
 func (s *Site) buildDraft(project *keyedProject, reusable signaturesByID) (*draft, error) {
 	signer := s.newWriter(project, reusable).Signer
-	built, err := project.Draft(s.Base, signer)
+	built, err := project.DraftWithPrivate(s.Base, signer)
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,8 @@ type Listing struct {
 	Probe *Probe
 	// Mirror is nil unless the listing comes from an MCP registry.
 	Mirror *Mirror
+	// IsPrivate is set for one of the site's own resources that its public catalogs leave out.
+	IsPrivate bool
 	// CreatedAt is when the registry first saw this version of the entry, and ChangedAt is when it last saw it change.
 	CreatedAt time.Time
 	ChangedAt time.Time

@@ -26,6 +26,7 @@ type storedListing struct {
 	Tools      []Tool         `json:"tools,omitempty"`
 	ServerJSON jsontext.Value `json:"serverJson,omitzero"`
 	Mirror     *Mirror        `json:"mirror,omitzero"`
+	IsPrivate  bool           `json:"private,omitzero"`
 	Probe      *Probe         `json:"probe,omitzero"`
 }
 
@@ -70,6 +71,7 @@ func (l *Listing) Encode() []byte {
 		Tools:        l.Tools,
 		ServerJSON:   l.ServerJSON,
 		Mirror:       l.Mirror,
+		IsPrivate:    l.IsPrivate,
 		Probe:        l.Probe,
 	}
 	body, _ := json.Marshal(stored, json.OmitZeroStructFields(true)) // Its strings are valid UTF-8, and its times are in range.
@@ -96,6 +98,7 @@ func Decode(body []byte) (*Listing, error) {
 		Tools:        stored.Tools,
 		ServerJSON:   stored.ServerJSON,
 		Mirror:       stored.Mirror,
+		IsPrivate:    stored.IsPrivate,
 		Probe:        stored.Probe,
 	}, nil
 }

@@ -21,6 +21,8 @@ type Draft struct {
 	// Entries counts the items, nested ones included.
 	Entries  int
 	Warnings []string
+	// Private holds the private resources, of which the fields above have no trace. It is nil if none were built.
+	Private *Draft
 }
 
 // A builder makes one draft.
@@ -36,11 +38,22 @@ type builder struct {
 	skills []indexedSkill
 	// linkedCatalogs counts the nested catalogs that are files of their own.
 	linkedCatalogs int
+	// isPrivate is set while the private resources are built.
+	isPrivate bool
 }
 
 // Draft reads, signs and hashes the artifacts of the project's site, which will be served at base.
+// Private resources are neither read nor signed, so nothing of them can reach a file or the state.
 func (p *Project) Draft(base string, signer *sign.Signer) (*Draft, error) {
-	const rootCatalogs = 2
+	b := p.newBuilder(base, signer)
+	public, private := splitPrivate(p.Config.Resources)
+	if private != nil {
+		b.addWarnings("the private resources are left out; only placard serve lists them, in its registry")
+	}
+	return &b.Draft, b.buildPublic(public)
+}
+
+func (p *Project) newBuilder(base string, signer *sign.Signer) *builder {
 	b := &builder{
 		Writer:        Writer{Config: p.Config, Base: base, Signer: signer},
 		locate:        p.locate,
@@ -48,17 +61,30 @@ func (p *Project) Draft(base string, signer *sign.Signer) (*Draft, error) {
 		resourcesSeen: map[config.ResourceKey]bool{},
 	}
 	b.addWarnings(p.Config.Warnings...)
-	items, err := b.buildItems(b.Config.Resources)
-	if err != nil {
-		return nil, err
-	}
-	b.Items = items
-	if b.Entries > limit.Entries || rootCatalogs+b.linkedCatalogs > limit.Catalogs {
-		return nil, b.Config.Errorf("resources",
-			"readers stop at %d entries or %d catalogs from one site; spread them over subdomains", limit.Entries, limit.Catalogs)
+	return b
+}
+
+func (b *builder) buildPublic(resources []*config.Resource) error {
+	if err := b.build(resources); err != nil {
+		return err
 	}
 	b.addSkillIndex()
-	return &b.Draft, b.checkNoPrivateKeys(b.Files)
+	return b.checkNoPrivateKeys(b.Files)
+}
+
+// build makes the draft's items, and their files.
+func (b *builder) build(resources []*config.Resource) error {
+	const rootCatalogs = 2
+	items, err := b.buildItems(resources)
+	if err != nil {
+		return err
+	}
+	b.Items = items
+	if len(b.resourcesSeen) > limit.Entries || rootCatalogs+b.linkedCatalogs > limit.Catalogs {
+		return b.Config.Errorf("resources",
+			"readers stop at %d entries or %d catalogs from one site; spread them over subdomains", limit.Entries, limit.Catalogs)
+	}
+	return nil
 }
 
 // buildItems makes an item of each resource. It carries on after an error, so that all are reported at once.

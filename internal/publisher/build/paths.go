@@ -24,14 +24,16 @@ func (b *builder) publishArtifact(item *Item, path, mediaType string, body []byt
 	item.digest = digestOf(body)
 }
 
-// publishCard puts a card inline or at path. The site's first card of its kind is repeated at
+// publishCard puts a card inline or at path. The site's first public card of its kind is repeated at
 // wellKnownPath, for readers that do not read catalogs.
 func (b *builder) publishCard(item *Item, card ijson.Value, path, wellKnownPath string) error {
 	body := ijson.Format(card)
 	if len(body) > limit.Card {
 		return fmt.Errorf("the card is larger than the limit of %s; shorten it", limit.MiB(limit.Card))
 	}
-	b.addFileIfFree(wellKnownPath, "application/json", body)
+	if !b.isPrivate {
+		b.addFileIfFree(wellKnownPath, "application/json", body)
+	}
 	if item.wantsInline() {
 		return item.setInlineData(card)
 	}

@@ -28,6 +28,8 @@ type Keeper struct {
 
 	mu    sync.Mutex
 	table Table
+	// withPrivate is table with the private servers. It is nil until it is asked for.
+	withPrivate Table
 	// The table holds for as long as the index's count of changes is the same, and until validUntil.
 	indexChanges int64
 	validUntil   time.Time
@@ -75,6 +77,34 @@ func (k *Keeper) Table(ctx context.Context, needsHistory bool) (Table, error) {
 		return nil, err
 	}
 	return k.table, nil
+}
+
+// WithPrivate returns the last table as one who may see the private servers is shown it.
+// Those are never recorded, since the record of one's removal would tell everybody its name.
+func (k *Keeper) WithPrivate() Table {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if k.withPrivate != nil {
+		return k.withPrivate
+	}
+	const showProfiles = false
+	view := k.Index.View(showProfiles)
+	view.ShowsPrivate = true
+	rows, _ := newTable(view)
+	for _, row := range rows {
+		row.changedAt = time.Unix(row.Record.Server().ChangedAt+1, 0).UnixMicro()
+		if position, isPublic := k.table.find(row.Key); isPublic {
+			row.changedAt = max(row.changedAt, k.table[position].changedAt)
+		}
+	}
+	k.withPrivate = rows
+	for _, row := range k.table {
+		if _, isShown := rows.find(row.Key); !isShown && row.Record == nil {
+			k.withPrivate = append(k.withPrivate, row)
+		}
+	}
+	k.withPrivate.sort()
+	return k.withPrivate
 }
 
 // readRecorded reads what other replicas, or earlier runs, have recorded. It reports whether there was any.
@@ -141,7 +171,7 @@ func (k *Keeper) rebuild() (changed []*store.ServedVersion) {
 	}
 	forgetBefore := k.forgetBefore()
 	maps.DeleteFunc(k.recorded, func(_ Key, m mark) bool { return m.hash == 0 && m.changedAt < forgetBefore })
-	k.table = table
+	k.table, k.withPrivate = table, nil
 	for key := range k.recorded {
 		if _, isShown := table.find(key); !isShown {
 			gone := &Row{Key: key, ServerVersion: index.ServerVersion{IsDeleted: true}}
