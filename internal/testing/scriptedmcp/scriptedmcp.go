@@ -75,12 +75,12 @@ func (s Server) Processes() (ids []int) {
 func (s Server) path(name string) string { return filepath.Join(string(s), name) }
 
 func (s Server) read(name string) []string {
-	data, _ := os.ReadFile(s.path(name)) // With no file, nothing has happened.
+	data, _ := os.ReadFile(s.path(name)) //nolint:gosec // The test names the folder. With no file, nothing has happened.
 	return strings.Fields(string(data))
 }
 
 func (s Server) note(name string, value any) {
-	file, err := os.OpenFile(s.path(name), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
+	file, err := os.OpenFile(s.path(name), os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600) //nolint:gosec // The test names it.
 	if err != nil {
 		panic(err)
 	}
@@ -89,7 +89,7 @@ func (s Server) note(name string, value any) {
 }
 
 func (s Server) script() (script Script) {
-	data, err := os.ReadFile(s.path("script"))
+	data, err := os.ReadFile(s.path("script")) //nolint:gosec // The test names the folder.
 	if err == nil {
 		err = json.Unmarshal(data, &script)
 	}
@@ -144,7 +144,7 @@ func (s Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, line := range lines {
-		_, _ = fmt.Fprintf(w, "data: %s\n\n", line) //nolint:gosec // It is no web page.
+		_, _ = fmt.Fprintf(w, "data: %s\n\n", line)
 	}
 }
 

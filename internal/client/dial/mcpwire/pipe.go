@@ -84,7 +84,7 @@ func (p *Pipe) Post(ctx context.Context, message ijson.Object, tool ijson.Value,
 	c.request.Header.Set("Accept", "application/json, text/event-stream")
 	addRequestHeaders(c.request.Header, message, tool)
 
-	response, err := p.wire.do(c.newRequest(ctx))
+	response, err := p.wire.do(c.newRequest(ctx)) //nolint:bodyclose // drain or the reader closes it.
 	isRequest := c.id != nil && c.method != ""
 	if refusal := refusalIn(err); refusal != nil && isRequest && c.method != methodInitialize {
 		answered(refusal)
@@ -150,7 +150,7 @@ func (p *Pipe) Listen(reopened func()) {
 		if lastEventID != "" {
 			request.Header.Set("Last-Event-ID", lastEventID)
 		}
-		response, err := p.wire.do(request)
+		response, err := p.wire.do(request) //nolint:bodyclose // readStream closes it.
 		if status, isStatus := errors.AsType[*lenient.StatusError](err); isStatus && !status.IsTransient() {
 			return // It has no such stream.
 		}
@@ -195,7 +195,7 @@ func (p *Pipe) OpenLegacy(ctx context.Context, ended func(error)) error {
 	streamCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	context.AfterFunc(session.ctx, cancel)
 	defer context.AfterFunc(ctx, session.end)()
-	response, err := p.wire.do(p.streamRequest(streamCtx, session))
+	response, err := p.wire.do(p.streamRequest(streamCtx, session)) //nolint:bodyclose // release closes it.
 	if err != nil {
 		session.end()
 		return err
