@@ -114,10 +114,6 @@ func (s *Service) newGuard(ctx context.Context, notify func(string)) (*guard.Gua
 	return g, err
 }
 
-// signsDefinitions reports whether the publisher has signed the tools of what will run.
-// A package that is kept at an older version is not the one that today's card describes.
-func (s *Service) signsDefinitions() bool { return s.Entry.SignsDefinitions() && !s.isKeptPackage }
-
 // guardStore returns where the pins are. If the lock file may not be written, that is a copy that lasts for the session.
 func (s *Service) guardStore(ctx context.Context) (lockfile.Store, error) {
 	if s.lock != nil && !s.options.ReadOnly {

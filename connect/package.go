@@ -3,7 +3,6 @@ package connect
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -111,49 +110,14 @@ func (s *Service) usePackage(recipe *launch.Recipe) {
 }
 
 // allowedCommand fills in the package's inputs, and returns its command and secrets if [Options.AllowCommand] allows it.
-// It asks for a secret only after that, so that nobody types one for a command that they have not seen.
 func (s *Service) allowedCommand(credentials Credentials) (launch.Command, []string, error) {
-	recipe := s.recipe.WithSecrets(credentials.SecretVars)
-	given := map[string]string{}
-	maps.Copy(given, credentials.Vars)
-	if credentials.Token != "" {
-		secret, err := recipe.KeyVariable(given)
-		if err != nil {
-			return launch.Command{}, nil, err
+	return dial.PackageCommand(s.recipe, dial.Credentials(credentials), func(plan *launch.Plan) error {
+		command := Command{Identifier: s.Entry.Identifier, Line: plan.String(), Cautions: plan.Cautions, Vars: plan.Vars}
+		if s.options.AllowCommand == nil {
+			return fmt.Errorf("%w: %s", ErrCommandNotAllowed, command.Line)
 		}
-		given[secret] = credentials.Token
-	}
-	values, err := dial.Values(catalog.Remote{Variables: recipe.Variables}, given, credentials.Ask)
-	if err != nil {
-		return launch.Command{}, nil, err
-	}
-	plan, err := recipe.Fill(values)
-	if err != nil {
-		return launch.Command{}, nil, err
-	}
-	command := Command{Identifier: s.Entry.Identifier, Line: plan.String(), Cautions: plan.Cautions, Vars: plan.Vars}
-	if s.options.AllowCommand == nil {
-		return launch.Command{}, nil, fmt.Errorf("%w: %s", ErrCommandNotAllowed, command.Line)
-	}
-	if err := s.options.AllowCommand(command); err != nil {
-		return launch.Command{}, nil, err
-	}
-	var secrets []string
-	for _, variable := range recipe.Variables {
-		if !slices.Contains(plan.Secrets(), variable.Name) {
-			continue
-		}
-		if values[variable.Name] == "" && credentials.Ask == nil {
-			return launch.Command{}, nil, &dial.SecretError{Name: variable.Name}
-		}
-		if values[variable.Name] == "" {
-			if values[variable.Name], err = credentials.Ask(variable); err != nil {
-				return launch.Command{}, nil, err
-			}
-		}
-		secrets = append(secrets, values[variable.Name])
-	}
-	return plan.Command(values), secrets, nil
+		return s.options.AllowCommand(command)
+	})
 }
 
 // newCommandDialer returns the dialer that starts the service's package.

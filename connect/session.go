@@ -141,7 +141,8 @@ type Session struct {
 	// ToolsJSON is the same list, and ServerJSON what the server says of itself.
 	// They keep the server's own numbers, and the members that the SDK does not know.
 	ToolsJSON, ServerJSON json.RawMessage
-	// Differences say where the entry's or the card's claims differ from the live server.
+	// Differences say where the entry's or the card's claims, or the tools that the publisher signed, differ from the live
+	// server.
 	Differences []string
 	// ToolChanges say how Tools differ from those in the lock file. A guarded server has [Session.Withheld] instead.
 	ToolChanges []ToolChange
@@ -169,6 +170,10 @@ func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, e
 			return nil, err
 		}
 	}
+	var recording *dial.Recording
+	if g == nil && s.signsDefinitions() {
+		recording = dialer.Record()
+	}
 	open := dialer.MCP
 	if s.options.Transport != "" {
 		open = dialer.MCPWithoutFallback
@@ -192,6 +197,9 @@ func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, e
 			session.Differences = nil
 		}
 		return session, nil
+	}
+	if recording != nil {
+		session.Differences = append(session.Differences, s.signedDifferences(ctx, live, recording)...)
 	}
 	tools := digestTools(live.Tools, s.Redact)
 	if s.recorded != nil {

@@ -11,9 +11,12 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/placard/placard/connect"
+	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/cli"
 	"github.com/placard/placard/publish"
 )
@@ -40,7 +43,8 @@ func TestImportingTheReferenceServers(t *testing.T) {
 		application.Handle(server.path, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(origin) }})
 	}
 	placard(t, 0, "placard.yaml says https://example.com/memory/mcp", initArgs...)
-	if got, want := must(os.ReadFile(configFile)), must(os.ReadFile("testdata/reference-servers.yaml")); !bytes.Equal(got, want) {
+	got := regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAll(must(os.ReadFile(configFile)), []byte("127.0.0.1:3000"))
+	if !bytes.Equal(got, must(os.ReadFile("testdata/reference-servers.yaml"))) {
 		t.Errorf("placard.yaml is not the one in testdata:\n%s", got)
 	}
 
@@ -71,4 +75,40 @@ func TestImportingTheReferenceServers(t *testing.T) {
 	}
 	placard(t, 0, "is 42", "connect", "example.com", "--map", "*="+site.URL, "--entry", "everything",
 		"--call", "get-sum", "--args", `{"a":19,"b":23}`)
+}
+
+// server-everything lists some tools only to a client that can sample, elicit or give roots.
+func TestEveryToolOfAReferenceServerIsSigned(t *testing.T) {
+	t.Setenv("PLACARD_KEY", "")
+	t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+	const script = "js/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
+	endpoint := start(t, "node", "--import", typeScriptLoader, "js/stdio-bridge.mts", script, "stdio")
+	local, remote := t.TempDir(), t.TempDir()
+	placard(t, 0, "wrote", "init", "example.com", "-c", local+"/placard.yaml", "--", "node", script, "stdio")
+	placard(t, 0, "wrote", "init", "example.com", "-c", remote+"/placard.yaml", "--mcp", endpoint.String())
+	saved := must(os.ReadFile(local + "/everything.definitions.json"))
+	if !bytes.Equal(saved, must(os.ReadFile(remote+"/everything.definitions.json"))) {
+		t.Error("stdio and HTTP give different files")
+	}
+	for _, name := range []string{
+		"get-sum", "get-roots-list", "trigger-sampling-request", "trigger-elicitation-request", "simple-prompt", "instructions",
+	} {
+		if !bytes.Contains(saved, []byte(`"`+name+`"`)) {
+			t.Errorf("%s was not saved", name)
+		}
+	}
+	placard(t, 0, "up to date", "sync", "--check", "--allow-command", "-c", local+"/placard.yaml")
+	placard(t, 0, "up to date", "sync", "--check", "-c", remote+"/placard.yaml")
+
+	// A guard holds the server to the signed list, and finds nothing to withhold.
+	application := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: endpoint.Host})
+	site := httptest.NewServer(must(must(publish.Open(remote + "/placard.yaml")).Handler(application)))
+	defer site.Close()
+	options := connect.Options{Find: discover.Options{Map: map[string]string{"*": site.URL}}, Lock: remote + "/lock.json"}
+	service := must(connect.Verify(t.Context(), "example.com", options))
+	session := must(service.Guarded("").MCP(t.Context(), connect.Credentials{}))
+	defer session.Close()
+	if err := session.Withheld(); err != nil || !service.Entry.SignsDefinitions() || len(session.Tools) == 0 {
+		t.Errorf("%d tools, and %v", len(session.Tools), err)
+	}
 }

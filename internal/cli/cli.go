@@ -78,7 +78,7 @@ func (a *app) rootCommand() *cobra.Command {
 		a.discoverCommand(), a.verifyCommand(), a.searchCommand(), a.connectCommand(), a.installCommand(), a.mcpCommand(),
 		a.runCommand(), a.reviewCommand(),
 		a.loginCommand(), a.logoutCommand(),
-		a.initCommand(), a.buildCommand(), a.checkCommand(), a.keyCommand(),
+		a.initCommand(), a.syncCommand(), a.buildCommand(), a.checkCommand(), a.keyCommand(),
 		a.serveCommand(), a.adminCommand(), a.modelCommand(), a.versionCommand(),
 	)
 	registerFlagCompletions(root)

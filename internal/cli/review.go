@@ -141,12 +141,7 @@ func newChangeReports(reviews []guard.Review, state string) (reports []changeRep
 
 func (a *app) printChangeReports(reports []changeReport) {
 	for _, report := range reports {
-		what := fmt.Sprintf("the %s %s has changed", report.Kind, showInvisible(report.Name))
-		if report.Kind == definition.Instructions {
-			what = "the instructions have changed"
-		} else if report.IsNew {
-			what = fmt.Sprintf("the %s %s is new", report.Kind, showInvisible(report.Name))
-		}
+		what := describeChange(definition.Key{Kind: report.Kind, Name: report.Name}, report.Before, report.After)
 		a.out.labelled(yellow, report.State, "  %s: %s", report.Server, what)
 		switch {
 		case report.Signed:
@@ -156,11 +151,28 @@ func (a *app) printChangeReports(reports []changeReport) {
 		default:
 			a.out.line("  Not signed: the publisher signs no tools, so nothing shows who made this change.")
 		}
-		for _, line := range definition.Diff(report.Before, report.After) {
-			a.out.labelled(diffColours[line.Mark], "  "+line.Mark+" "+showInvisible(line.Text), "")
-		}
-		a.out.line("")
+		a.printDiff(definition.Diff(report.Before, report.After))
 	}
+}
+
+// describeChange says what has happened to a definition, given its JSON before and after. Either may be empty.
+func describeChange(key definition.Key, before, after string) string {
+	switch {
+	case key.Kind == definition.Instructions:
+		return "the instructions have changed"
+	case before == "":
+		return fmt.Sprintf("the %s %s is new", key.Kind, showInvisible(key.Name))
+	case after == "":
+		return fmt.Sprintf("the %s %s is gone", key.Kind, showInvisible(key.Name))
+	}
+	return fmt.Sprintf("the %s %s has changed", key.Kind, showInvisible(key.Name))
+}
+
+func (a *app) printDiff(lines []definition.Line) {
+	for _, line := range lines {
+		a.out.labelled(diffColours[line.Mark], "  "+line.Mark+" "+showInvisible(line.Text), "")
+	}
+	a.out.line("")
 }
 
 var diffColours = map[string]colour{definition.Removed: red, definition.Added: green, definition.Same: dim}

@@ -30,6 +30,8 @@ resources:
     mcp:
       url: https://example.com/mcp
       version: 2.0.0
+      definitions: everything.definitions.json
+      syncFrom: http://127.0.0.1:3000/mcp
   - name: secure-filesystem
     title: Secure Filesystem Server
     description: Read, write, edit, move and search files; create and list directories.
@@ -57,6 +59,8 @@ resources:
     mcp:
       url: https://example.com/secure-filesystem/mcp
       version: 0.2.0
+      definitions: secure-filesystem.definitions.json
+      syncFrom: http://127.0.0.1:3000/mcp
   - name: memory
     title: Memory Server
     description: 'Knowledge graph: create and delete entities and relations; add and
@@ -81,3 +85,5 @@ resources:
     mcp:
       url: https://example.com/memory/mcp
       version: 0.6.3
+      definitions: memory.definitions.json
+      syncFrom: http://127.0.0.1:3000/mcp

@@ -49,6 +49,29 @@ func (d *Dialer) Definitions(ctx context.Context) (*catalog.Definitions, error) 
 	return &recorded.Definitions, nil
 }
 
+// A Recording keeps the definitions of an ordinary session as the server wrote them. The session's own have been repaired.
+type Recording struct{ recorder recorder }
+
+// Record starts a recording of the next session. The dialer must have no screen.
+func (d *Dialer) Record() *Recording {
+	r := new(Recording)
+	d.screen = &r.recorder
+	return r
+}
+
+// Finish lists the prompts of a session that has just been opened, and returns all that was recorded.
+// If the prompts cannot be listed, it returns the rest with the error.
+func (r *Recording) Finish(ctx context.Context, s *Session) (*catalog.Definitions, error) {
+	s.dialer.screen = nil
+	var err error
+	if capabilities := s.SDK().InitializeResult().Capabilities; capabilities != nil && capabilities.Prompts != nil {
+		err = s.dialer.attempt(ctx, func(ctx context.Context) error { return listPrompts(ctx, s.SDK()) })
+	}
+	r.recorder.mu.Lock()
+	defer r.recorder.mu.Unlock()
+	return new(r.recorder.Definitions), err
+}
+
 // everyCapability returns the capabilities that make a server list all that it has.
 func everyCapability() *mcp.ClientCapabilities {
 	return &mcp.ClientCapabilities{
@@ -97,7 +120,7 @@ func (r *recorder) Filter(_ context.Context, method string, result ijson.Value) 
 	switch members := result.Object(); method {
 	case "initialize", "server/discover":
 		r.Definitions = catalog.Definitions{Instructions: members.Text("instructions")}
-		r.isRecorded = map[string]bool{}
+		r.isRecorded, r.size = map[string]bool{}, 0
 	case "tools/list":
 		r.Tools = r.add(r.Tools, method, members.Get("tools"))
 	case "prompts/list":

@@ -21,7 +21,7 @@ func (c *checker) checkEntry(ctx context.Context, entry discover.Entry) {
 	if isUnlistedCard(entry) {
 		// checkDocument has checked the rest of the card.
 		s.checkSignatureSuitsEachSDK(entry, entry.Card.JSON())
-		c.checkBoundServerJSON(ctx, entry, entry.Card.JSON())
+		c.checkBoundFiles(ctx, entry, entry.Card.JSON())
 		return
 	}
 	isSafeToFetch := s.checkAddress(entry.Entry.URL)
@@ -38,7 +38,7 @@ func (c *checker) checkEntry(ctx context.Context, entry discover.Entry) {
 	if kind := catalog.KindOf(entry.Entry.Type); isCardKind(kind) && content != nil {
 		contentScope.forReaders(readerOfCard(kind)).checkCard(kind, content)
 		contentScope.checkSignatureSuitsEachSDK(entry, content)
-		c.checkBoundServerJSON(ctx, entry, content)
+		c.checkBoundFiles(ctx, entry, content)
 	}
 }
 

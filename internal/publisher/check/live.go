@@ -56,7 +56,12 @@ func (c *checker) checkLiveServer(ctx context.Context, entry discover.Entry, sen
 		return nil
 	}
 	for _, difference := range session.Differences {
-		s.report(catalog.Warning, "claims-differ", service.Redact(difference), "correct placard.yaml, and build again")
+		s.report(
+			catalog.Warning,
+			"claims-differ",
+			service.Redact(difference),
+			"run placard sync or correct placard.yaml, and build again",
+		)
 	}
 	_ = session.Close()
 	return nil

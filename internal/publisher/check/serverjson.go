@@ -2,18 +2,14 @@ package check
 
 import (
 	"cmp"
-	"context"
 	"fmt"
-	"net/url"
 	"path"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/placard/placard/catalog"
-	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/config"
-	"github.com/placard/placard/internal/format/binding"
 	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/format/serverjson"
 )
@@ -77,48 +73,5 @@ func (s scope) checkInputHoldsNoSecret(name string, input ijson.Object) {
 	}
 	for _, variable := range input.Get("variables").Object() {
 		s.checkInputHoldsNoSecret(variable.Name, variable.Value.Object())
-	}
-}
-
-// checkBoundServerJSON checks the server.json that an entry's card binds, if it binds one, and how that is served.
-func (c *checker) checkBoundServerJSON(ctx context.Context, entry discover.Entry, content ijson.Value) {
-	card, err := catalog.ParseCard(content)
-	if err != nil || !card.BindsServerJSON() || c.isFile {
-		return
-	}
-	if entry.Card == nil {
-		c.readEveryCard.Do(func() { c.addBoundFileFindings(ctx) })
-	}
-	bound, _ := binding.Find(content, binding.ServerJSON)
-	base, err := url.Parse(cmp.Or(entry.URL, entry.Document))
-	if err != nil || bound.URL == "" {
-		return
-	}
-	address, err := base.Parse(bound.URL)
-	if err != nil || c.hasTooManyTimeouts(address.String()) {
-		return
-	}
-	s := c.scopeOf(c.client.Canonical(address).String(), MCP)
-	// Discovery reports a file that is out of reach.
-	if body, err := s.fetchAndCheckHeaders(ctx, "application/json"); err == nil {
-		s.checkServerJSON(s.keepAndParse(s.document, body))
-	} else if err.Code == catalog.CodeTimeout {
-		c.countTimeout(s.document)
-	}
-}
-
-// addBoundFileFindings has discovery check the files that unsigned cards bind. By default it reads no such card.
-func (c *checker) addBoundFileFindings(ctx context.Context) {
-	options := c.options.Find
-	options.ReadCards = true
-	options.Progress = nil
-	report, err := discover.Find(ctx, c.target, options)
-	if err != nil {
-		return // The context is done, which the caller reports.
-	}
-	for _, finding := range report.Findings {
-		if finding.Code == catalog.CodeBoundFile {
-			c.addFinding([]Reader{MCP}, finding)
-		}
 	}
 }

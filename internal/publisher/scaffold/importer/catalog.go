@@ -173,9 +173,12 @@ func (d *Importer) convertArtifact(all []discover.Entry, entry discover.Entry, n
 		if remotes := ijson.Value(entry.Card.JSON()).Object().Get("remotes"); entry.ServerJSON != nil && remotes.IsArray() {
 			server = server.With("remotes", remotes)
 		}
-		return artifact.With("mcp", server.Value()), err
+		if err != nil {
+			return nil, err
+		}
+		return d.withBoundDefinitions(artifact.With("mcp", server.Value()), entry, name), nil
 	case takesOverCard && kind == catalog.KindMCP && len(entry.Card.Endpoints) > 0:
-		return artifact.With("mcp", d.convertServerCard(entry).Value()), nil
+		return d.withBoundDefinitions(artifact.With("mcp", d.convertServerCard(entry).Value()), entry, name), nil
 	case isInline && kind == catalog.KindCatalog:
 		children := d.convertEntries(all, func(child discover.Entry) bool {
 			return child.Document == entry.Document && parentPointer(child) == entry.Entry.Pointer+"/data"
@@ -216,7 +219,12 @@ func currentMediaType(mediaType string) string {
 func (d *Importer) convertServerCard(entry discover.Entry) ijson.Object {
 	card := ijson.Value(entry.Card.JSON()).Object()
 	server := selectMembers(card,
-		"name", "version", "title", "description", "websiteUrl", "repository", "icons", "remotes", "_meta")
+		"name", "version", "title", "description", "websiteUrl", "repository", "icons", "remotes")
+	if meta := ownMeta(card.Get("_meta")); meta != nil {
+		server = server.With("_meta", meta)
+	} else if !entry.Card.BindsDefinitions() {
+		server = append(server, selectMembers(card, "_meta")...) // An empty one is published again as it was.
+	}
 	if card.Get("remotes").IsArray() && d.validateMCP(server.Value()) == nil {
 		return server
 	}

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os/exec"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/placard/placard/internal/client/dial"
@@ -39,36 +40,68 @@ func (d *Importer) AddCommand(ctx context.Context, command Command) error {
 	if err := d.validateMCP(server.Value()); err != nil {
 		return fmt.Errorf("the command's package cannot be published: %w", err)
 	}
-	launched := launch.Command{Program: command.Words[0], Args: command.Words[1:], Env: typed.inheritedEnv()}
-	for _, name := range slices.Sorted(maps.Keys(command.Env)) {
-		launched.Env = append(launched.Env, name+"="+command.Env[name])
-	}
-	// A runner may have to download the package first.
-	timeout := cmp.Or(d.Find.Timeout, firstStartTimeout)
-	dialer := dial.NewCommandDialer(launched, command.Words[0], secrets, timeout)
-	session, err := dialer.MCP(ctx)
+	dialer := d.newCommandDialer(command, typed.inheritedEnv(), secrets)
+	live, err := readServer(ctx, dialer)
 	if err != nil {
 		if _, lookErr := exec.LookPath(command.Words[0]); lookErr != nil {
 			return err
 		}
 		return fmt.Errorf("%w\nThe command gets few of your environment variables; give it more with --var or --var-env", err)
 	}
-	defer func() { _ = session.Close() }()
+	session := live.session
 
 	ownName := serverInfo(session).Name
 	if i, isKnown := d.serverIndexes[ownName]; isKnown && ownName != "" {
 		resource := d.resources[i].Object()
 		d.resources[i] = resource.With("mcp", slices.Concat(resource.Get("mcp").Object(), server).Value()).Value()
+		d.noteIfDefinitionsDiffer(resource, live)
 		return nil
 	}
-	resource := d.resourceFromSession(d.uniqueName(urn.ShortName(ownName), "mcp"), session, server)
+	name := d.uniqueName(urn.ShortName(dialer.Redact(ownName)), "mcp")
+	resource := d.resourceFromSession(name, session, server)
 	// A server could echo a secret that it was given, which would then be published.
 	resource = redactStrings(resource.Value(), dialer.Redact).Object()
 	// The package holds no secret, and a short one may be a part of its name.
 	if packages := server.Get("packages"); packages != nil {
 		resource = resource.With("mcp", resource.Get("mcp").Object().With("packages", packages).Value())
 	}
-	return d.addResource(resource)
+	server = d.withDefinitions(resource.Get("mcp").Object(), name, live)
+	if typed.registryType == "" {
+		server = d.withSyncCommand(server, command.Words, dialer.Redact)
+	}
+	return d.addResource(resource.With("mcp", server.Value()))
+}
+
+// newCommandDialer returns the dialer for a command. inherited has more of its environment, each as NAME=value.
+func (d *Importer) newCommandDialer(command Command, inherited, secrets []string) *dial.Dialer {
+	launched := launch.Command{Program: command.Words[0], Args: command.Words[1:], Env: inherited}
+	for _, name := range slices.Sorted(maps.Keys(command.Env)) {
+		launched.Env = append(launched.Env, name+"="+command.Env[name])
+	}
+	// A runner may have to download the package first.
+	return dial.NewCommandDialer(launched, command.Words[0], secrets, cmp.Or(d.Find.Timeout, firstStartTimeout))
+}
+
+// withSyncCommand returns the value of "mcp" with the command by which placard sync starts the server, unless that holds a
+// secret.
+func (d *Importer) withSyncCommand(server ijson.Object, words []string, redact func(string) string) ijson.Object {
+	if slices.ContainsFunc(words, func(word string) bool { return redact(word) != word }) {
+		d.addNote("the command seems to hold a secret, so placard.yaml does not keep it; type it again after placard sync --")
+		return server
+	}
+	return server.With("syncFrom", withStringList(nil, "command", words).Value())
+}
+
+// secretsIn returns the values in a command's arguments that seem to be credentials.
+func secretsIn(words []string) (secrets []string) {
+	for i := 1; i < len(words); i++ {
+		if config.ArgumentHoldsSecret(words[i-1], words[i]) {
+			// A server would repeat the value alone, without its name or a word such as Bearer.
+			value := strings.TrimRight(words[i], "=")
+			secrets = append(secrets, words[i], value[strings.LastIndexAny(value, "= ")+1:])
+		}
+	}
+	return secrets
 }
 
 // serverFor returns the value of "mcp" for a command, and the secrets that were kept out of it.
@@ -80,7 +113,7 @@ func (d *Importer) serverFor(typed typedPackage, command Command) (server ijson.
 	if typed.registryType == "" {
 		d.addNote(`%.100q runs no published package, so placard.yaml names none; add "packages" or a "url" under "mcp"`,
 			command.Words[0])
-		return ijson.Object{}.With("serverJson", ijson.Value("true")), w.secrets
+		return ijson.Object{}.With("serverJson", ijson.Value("true")), append(w.secrets, secretsIn(command.Words)...)
 	}
 	written := ijson.Object{}.
 		WithText("registryType", typed.registryType).

@@ -1,5 +1,5 @@
 // Package importer writes a placard.yaml from what a publisher already has: a running MCP server or its
-// command, a server.json, an agent card, skills, or a catalog.
+// command, a server.json, an agent card, skills, or a catalog. It also imports servers again, for placard sync.
 package importer
 
 import (
@@ -18,6 +18,7 @@ import (
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/dial"
 	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/config/yamlfile"
 	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/hostname"
 )
@@ -40,6 +41,8 @@ type Importer struct {
 	serverURLs []string
 	// serverIndexes gives the position in resources of each of those, by the name that it gives itself.
 	serverIndexes map[string]int
+	// lastServer is the running server that was added last.
+	lastServer *liveServer
 }
 
 // ConfigYAML returns the content of placard.yaml.
@@ -52,7 +55,7 @@ func (d *Importer) ConfigYAML() []byte {
 // configWith returns a placard.yaml for the domain that has these resources.
 func (d *Importer) configWith(resources ...ijson.Value) []byte {
 	site := ijson.Object{}.WithText("domain", d.Domain).With("resources", ijson.Array(resources))
-	return toYAML(site.Value())
+	return yamlfile.Marshal(site.Value())
 }
 
 // addResource adds a resource if it is valid.

@@ -40,29 +40,33 @@ func (d *Importer) AddMCPServer(ctx context.Context, address string, credentials
 	if err != nil {
 		return err
 	}
-	session, err := dialer.MCP(ctx)
+	live, err := readServer(ctx, dialer)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = session.Close() }()
+	session := live.session
 
 	urlKey := "url"
 	if session.Transport == catalog.TransportSSE {
 		urlKey = "sse"
 	}
-	name := d.uniqueName(urn.ShortName(serverInfo(session).Name), "mcp")
+	name := d.uniqueName(urn.ShortName(dialer.Redact(serverInfo(session).Name)), "mcp")
 	server := ijson.Object{}.WithText(urlKey, d.deployedServerURL(address, name))
 	if dialer.HasKey() {
 		server = server.WithText("auth", cmp.Or(credentials.TokenHeader, "bearer"))
 	}
 	resource := d.resourceFromSession(name, session, server)
 	// A server could echo the key that it was given, which would then be published.
-	redacted := dialer.Redact(string(resource.Value()))
+	resource = redactStrings(resource.Value(), dialer.Redact).Object()
+	server = d.withDefinitions(resource.Get("mcp").Object(), name, live)
+	if d.onDomain(address) != address {
+		server = server.WithText("syncFrom", address)
+	}
 	if d.serverIndexes == nil {
 		d.serverIndexes = map[string]int{}
 	}
 	d.serverIndexes[serverInfo(session).Name] = len(d.resources)
-	return d.addResource(ijson.Value(redacted).Object())
+	return d.addResource(resource.With("mcp", server.Value()))
 }
 
 // newClientFor returns a guarded HTTP client for a server. If the server is on this machine, the client may reach it.

@@ -95,7 +95,7 @@ func (d *Importer) convertServerJSON(card *catalog.Card) (ijson.Object, error) {
 
 // ownMeta returns a "_meta" without the members that a registry or a build adds, or nil if it has no others.
 func ownMeta(meta ijson.Value) ijson.Value {
-	if own := meta.Object().Without(serverjson.OfficialMeta, binding.ServerJSON); len(own) > 0 {
+	if own := meta.Object().Without(serverjson.OfficialMeta, binding.ServerJSON, binding.Definitions); len(own) > 0 {
 		return own.Value()
 	}
 	return nil

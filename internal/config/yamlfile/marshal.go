@@ -1,4 +1,4 @@
-package importer
+package yamlfile
 
 import (
 	"bytes"
@@ -8,18 +8,18 @@ import (
 	"github.com/placard/placard/internal/format/ijson"
 )
 
-// toYAML returns a JSON value as YAML, with its members in the same order.
-func toYAML(value ijson.Value) []byte {
+// Marshal returns a JSON value as YAML, with its members in the same order.
+func Marshal(value ijson.Value) []byte {
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
 	encoder.SetIndent(2)
 	// These cannot fail, because every node is plain and the encoder writes to memory.
-	_ = encoder.Encode(toYAMLNode(value))
+	_ = encoder.Encode(nodeOf(value))
 	_ = encoder.Close()
 	return text.Bytes()
 }
 
-func toYAMLNode(value ijson.Value) *yaml.Node {
+func nodeOf(value ijson.Value) *yaml.Node {
 	switch {
 	case value.IsString():
 		// The tag makes the encoder quote a string that would otherwise be read as a number or a boolean.
@@ -27,13 +27,13 @@ func toYAMLNode(value ijson.Value) *yaml.Node {
 	case value.IsArray():
 		node := &yaml.Node{Kind: yaml.SequenceNode}
 		for _, item := range value.Items() {
-			node.Content = append(node.Content, toYAMLNode(item))
+			node.Content = append(node.Content, nodeOf(item))
 		}
 		return node
 	case value.IsObject():
 		node := &yaml.Node{Kind: yaml.MappingNode}
 		for _, member := range value.Object() {
-			node.Content = append(node.Content, toYAMLNode(ijson.String(member.Name)), toYAMLNode(member.Value))
+			node.Content = append(node.Content, nodeOf(ijson.String(member.Name)), nodeOf(member.Value))
 		}
 		return node
 	default:
