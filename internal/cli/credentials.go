@@ -3,7 +3,9 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -144,4 +146,20 @@ func secretFromEnvironment(flag, name string) (string, error) {
 			"the variable that %s names is not set; it takes a name such as API_KEY, with no $, never the secret itself", flag)
 	}
 	return value, nil
+}
+
+var headerEnvPattern = regexp.MustCompile(`^[^=\s]+=[A-Za-z_]\w*$`)
+
+// readHeaders returns the headers that --header-env names. As in the clients, one whose variable is not set is left out.
+func (a *app) readHeaders(pairs []string) http.Header {
+	headers := http.Header{}
+	for _, pair := range pairs {
+		name, variable, _ := strings.Cut(pair, "=")
+		if value := strings.TrimSpace(os.Getenv(variable)); value != "" {
+			headers.Set(name, value)
+		} else {
+			a.warn("the header " + name + " is not sent, since the variable that --header-env names for it is not set")
+		}
+	}
+	return headers
 }

@@ -163,6 +163,7 @@ func (f *installFlags) remoteSetting(
 		if setting, err = install.For(f.client, request); err != nil {
 			return nil, "", err
 		}
+		setting.Identifier, setting.Endpoint = service.Entry.Identifier, address
 		path, err = f.clientSettingsPath()
 		return setting, path, errors.Join(checkAddressIsAllowed(service, setting.URL), err)
 	}
@@ -172,6 +173,7 @@ func (f *installFlags) remoteSetting(
 	if setting, err = f.guardedSetting(cmd, service, name, request.Vars, secrets); err != nil {
 		return nil, "", err
 	}
+	setting.Identifier, setting.Endpoint = service.Entry.Identifier, address
 	path, err = f.localSettingsPath()
 	return setting, path, err
 }

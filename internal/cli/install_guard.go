@@ -34,10 +34,7 @@ func (f *installFlags) isGuarded(service *connect.Service) bool {
 func (f *installFlags) guardedSetting(
 	cmd *cobra.Command, service *connect.Service, name string, vars, varEnvs map[string]string,
 ) (*install.Setting, error) {
-	program, err := stableProgramPath()
-	if err != nil && f.printOnly {
-		program, err = cmd.Root().Name(), nil
-	}
+	program, err := programForSetting(cmd, f.printOnly)
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +59,15 @@ func (f *installFlags) guardedSetting(
 		passed = append(passed, settings.TokenEnvOfRegistry(service.Entry.Registry))
 	}
 	return install.Guarded(f.client, name, program, args, passed)
+}
+
+// programForSetting returns the command by which a client starts this program. A setting that is only shown needs no path.
+func programForSetting(cmd *cobra.Command, printOnly bool) (string, error) {
+	program, err := stableProgramPath()
+	if err != nil && printOnly {
+		return cmd.Root().Name(), nil
+	}
+	return program, err
 }
 
 // runTarget returns the arguments that lead placard run to exactly this service, from any folder.

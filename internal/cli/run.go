@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -20,8 +21,9 @@ import (
 
 type runFlags struct {
 	trustFlags
-	name   string
-	relist time.Duration
+	name       string
+	relist     time.Duration
+	headerEnvs []string
 }
 
 func (a *app) runCommand() *cobra.Command {
@@ -42,6 +44,7 @@ func (a *app) runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", "", "the server's `NAME` in placard review and placard log")
 	flags.DurationVar(&f.relist, "relist", limit.Relist, "list the tools and prompts again after this long")
+	flags.StringArrayVar(&f.headerEnvs, "header-env", nil, "send a header with a value from the environment, as `HEADER=VARIABLE`")
 	flags.Lookup("timeout").Usage = "give up on one fetch or list after this long and, if it is given, on a silent server"
 	return cmd
 }
@@ -52,6 +55,8 @@ func (f *runFlags) checkArguments(cmd *cobra.Command, args []string) error {
 		return errors.New("run speaks MCP on standard output, so it takes no --json")
 	case f.relist <= 0:
 		return errors.New("--relist must be above zero, such as 1m")
+	case slices.ContainsFunc(f.headerEnvs, func(pair string) bool { return !headerEnvPattern.MatchString(pair) }):
+		return errors.New("--header-env takes HEADER=VARIABLE, with no $, never the value itself")
 	case dash < 0:
 		return oneArgument("example.com")(cmd, args)
 	case dash > 0 || len(args) == 0 || f.name == "":
@@ -110,12 +115,13 @@ func (a *app) verifyToRun(cmd *cobra.Command, f *runFlags, target string) (*conn
 		a.warn("a preview's pins last only for this session; name a file with --lock to keep them")
 	}
 	credentials, err := a.readCredentials(&f.credentials, service.Remotes[:1])
+	credentials.Headers = a.readHeaders(f.headerEnvs)
 	return service.Guarded(f.name), credentials, err
 }
 
 // connectCommandLine returns the placard connect command that has this run's target and flags.
 func (f *runFlags) connectCommandLine(cmd *cobra.Command, target, identifier string) string {
-	return repeatCommand(cmd, cmd.Root().Name()+" connect", target, identifier, "name", "relist")
+	return repeatCommand(cmd, cmd.Root().Name()+" connect", target, identifier, "name", "relist", "header-env")
 }
 
 // tellClient gives the client an error in answer to its first request, and returns it. A person at a terminal needs no answer.

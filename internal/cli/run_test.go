@@ -37,7 +37,11 @@ type stdioClient struct {
 
 // startPlacard starts a command of placard as a client would. It is killed if it outlasts a minute.
 func startPlacard(t *testing.T, args ...string) *stdioClient {
-	c := &stdioClient{t: t, cmd: exec.CommandContext(t.Context(), "placard", args...)}
+	return startClientOf(t, exec.CommandContext(t.Context(), "placard", args...))
+}
+
+func startClientOf(t *testing.T, cmd *exec.Cmd) *stdioClient {
+	c := &stdioClient{t: t, cmd: cmd}
 	c.in, c.out = servertest.Must(c.cmd.StdinPipe()), bufio.NewReader(servertest.Must(c.cmd.StdoutPipe()))
 	c.cmd.Stderr = &c.stderr
 	if err := c.cmd.Start(); err != nil {

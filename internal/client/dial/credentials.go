@@ -25,6 +25,7 @@ type Credentials struct {
 	SecretVars  []string
 	Token       string
 	TokenHeader string
+	Headers     http.Header
 	Ask         func(catalog.Variable) (string, error)
 	SignIn      func(ctx context.Context, url string) error
 	ClientID    string
@@ -74,8 +75,31 @@ func (d *Dialer) applyCredentials() error {
 		return fmt.Errorf("%w: %.200q is not a URL", ErrUnreachable, remote.URL)
 	}
 	d.query = fillQuery(remote, values)
-	d.header, err = d.fillHeaders(remote, values)
-	return err
+	if d.header, err = d.fillHeaders(remote, values); err != nil {
+		return err
+	}
+	return d.addUsersHeaders()
+}
+
+// addUsersHeaders sets the headers that the user gave. Only Authorization is known to take the place of a sign-in.
+func (d *Dialer) addUsersHeaders() error {
+	const minKeyLength = 12 // A shorter value is more likely a word, such as "true", which must not be hidden in every text.
+	for name, values := range d.credentials.Headers {
+		value := strings.Join(values, ", ")
+		if len(Fit([]catalog.Header{{Name: name}})) == 0 {
+			continue
+		}
+		if !httpguts.ValidHeaderFieldValue(value) {
+			return fmt.Errorf("the value for the header %s is not one line of text", name)
+		}
+		d.header.Set(name, value)
+		isAuthorization := strings.EqualFold(name, "Authorization")
+		d.hasKey = d.hasKey || isAuthorization
+		if key := value[strings.LastIndexByte(value, ' ')+1:]; isAuthorization || len(key) >= minKeyLength {
+			d.addSecret(key)
+		}
+	}
+	return nil
 }
 
 // collectSecrets asks for each secret that the URL needs and values lacks. It marks all secrets for redaction.

@@ -34,9 +34,9 @@ func (s *Setting) editJSON(content, section string, members ijson.Object) (editR
 	if strings.TrimSpace(content) == "" {
 		return editResult{content: s.Text}, nil
 	}
-	root, err := hujson.Parse([]byte(content))
+	root, err := parseJSON(content)
 	if err != nil {
-		return editResult{}, fmt.Errorf("it is not JSON, at %s", strings.TrimPrefix(err.Error(), "hujson: "))
+		return editResult{}, err
 	}
 	before, err := s.readServer(root, section)
 	if err != nil {
@@ -153,7 +153,7 @@ func firstMemberMargin(object *hujson.Object) string {
 // findMember returns the value of an object's member, or nil if there is no such member.
 func findMember(object *hujson.Object, name string) *hujson.Value {
 	for i := range object.Members {
-		if object.Members[i].Name.Value.(hujson.Literal).String() == name {
+		if nameOf(object.Members[i]) == name {
 			return &object.Members[i].Value
 		}
 	}

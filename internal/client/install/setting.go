@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/placard/placard/internal/atomicfile"
 	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/format/urn"
 )
 
 // A Setting is the configuration of one MCP server, in the form that one client program's settings file takes.
@@ -28,6 +30,9 @@ type Setting struct {
 	Notes []string
 	// Replaced names the server's earlier settings that are changed or dropped. [Setting.Check] and [Setting.Write] set it.
 	Replaced []string
+	// Identifier and Endpoint, if set, are those of a remote server. By them, its setting
+	// behind the guard is known to be for the same server as its setting without.
+	Identifier, Endpoint string
 
 	// identifiedBy is the member that every server of this kind has: "url" for a remote one, "command" for a local one.
 	identifiedBy string
@@ -66,12 +71,16 @@ func (s *Setting) Write(ctx context.Context, path string, mayReplace bool) error
 func (s *Setting) addTo(content []byte, path string, mayReplace bool) ([]byte, error) {
 	original := string(ijson.ToUTF8(content))
 	result, editErr := s.edit(strings.ReplaceAll(original, "\r\n", "\n"))
+	isOtherKind := len(result.before) > 0 && result.before[s.identifiedBy] == nil
+	if isOtherKind && s.isForSameServer(result.before) {
+		result, editErr = s.editOtherKind(strings.ReplaceAll(original, "\r\n", "\n"), result.before)
+		isOtherKind = false
+	}
 	edited := result.content
 	if strings.Contains(original, "\r\n") {
 		edited = strings.ReplaceAll(edited, "\n", "\r\n")
 	}
 	s.Replaced = lostValues("", result.before, result.after)
-	isOtherKind := len(result.before) > 0 && result.before[s.identifiedBy] == nil
 	switch {
 	case isOtherKind: // This is reported even if the edit failed.
 		return nil, fmt.Errorf("%s has another kind of server named %s, and was left untouched; choose a name with --name",
@@ -85,6 +94,32 @@ func (s *Setting) addTo(content []byte, path string, mayReplace bool) ([]byte, e
 			"choose a name with --name, or replace those with --accept", path, s.Name, strings.Join(s.Replaced, ", "))
 	}
 	return []byte(edited), nil
+}
+
+// isForSameServer reports whether a setting of the other kind leads to this one's server.
+func (s *Setting) isForSameServer(members table) bool {
+	other := Server{members: members}
+	if run, isGuarded := other.Run(); isGuarded {
+		return IsSameAddress(run.Target, s.Endpoint) || (s.Identifier != "" && urn.Equal(run.Flag("entry"), s.Identifier))
+	}
+	return IsSameAddress(other.URL(), s.Endpoint)
+}
+
+// editOtherKind adds the server in place of its setting of the other kind. The members that suit both kinds stay.
+func (s *Setting) editOtherKind(content string, before table) (editResult, error) {
+	d := newDocument(Place{}, []byte(content))
+	servers, err := d.servers()
+	i := slices.IndexFunc(servers, func(other Server) bool { return other.Name == s.Name && other.Project == "" })
+	if err != nil || i < 0 {
+		return editResult{before: before}, cmp.Or(err, errUnsafeEdit)
+	}
+	dropped := slices.Concat(connectionMembers, []string{"cwd", "envFile"})
+	if err := d.replace(servers[i], without(before, dropped...)); err != nil {
+		return editResult{before: before}, err
+	}
+	result, err := s.edit(d.content)
+	result.before = before
+	return result, err
 }
 
 // lostValues returns the dotted paths of the values in before that after changes or drops. prefix starts each path.

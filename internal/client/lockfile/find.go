@@ -56,6 +56,22 @@ func (f *File) Named(name string) []*Record {
 	return matching(func(r *Record) bool { return slices.Contains(selected, urn.Canonical(r.Identifier)) })
 }
 
+// GuardNames returns the name of each guarded server.
+func (f *File) GuardNames() (names []string) {
+	for _, record := range f.Services {
+		if record.Guard != nil {
+			names = append(names, record.Guard.Name)
+		}
+	}
+	return names
+}
+
+// Remove drops the records that have an identifier. Nothing can be looked up in the file afterwards.
+func (f *File) Remove(identifier string) {
+	f.Services = slices.DeleteFunc(f.Services, func(r *Record) bool { return urn.Equal(r.Identifier, identifier) })
+	f.byIdentifier = nil
+}
+
 // Put adds the service's record, or replaces the one that [File.Find] returns.
 func (f *File) Put(key Key, record *Record) {
 	if i := f.indexOf(key); i >= 0 {

@@ -3,6 +3,7 @@ package lockfile
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/trust"
@@ -62,6 +63,15 @@ type Skill struct {
 
 // IsCommand reports whether the record is for a command of the user's own, which there is no way to verify.
 func (r *Record) IsCommand() bool { return r.Target == CommandPrefix }
+
+// URLs returns the address of each endpoint, without the headers and the other notes that follow it in brackets.
+func (r *Record) URLs() (addresses []string) {
+	for _, endpoint := range r.Endpoints {
+		address, _, _ := strings.Cut(endpoint, " [")
+		addresses = append(addresses, address)
+	}
+	return addresses
+}
 
 // isComplete reports whether a record that was read has all that every record is written with.
 func (r *Record) isComplete() bool {

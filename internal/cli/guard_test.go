@@ -1,0 +1,216 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/tailscale/hujson"
+
+	"github.com/placard/placard/internal/testing/scriptedmcp"
+	"github.com/placard/placard/internal/testing/servertest"
+	"github.com/placard/placard/internal/testing/sitetest"
+)
+
+// expectExec runs a command in a process of its own, since a setting cannot name the tests' own program.
+func expectExec(t *testing.T, status int, pattern string, args ...string) {
+	t.Helper()
+	cmd := exec.CommandContext(t.Context(), "placard", args...)
+	output, _ := cmd.CombinedOutput()
+	matches := regexp.MustCompile("(?m)" + pattern).Match(output)
+	if cmd.ProcessState.ExitCode() != status || !matches || strings.Contains(string(output), apiKey) {
+		t.Fatalf("%q: %v, want %d and %s:\n%s", args, cmd.ProcessState, status, pattern, output)
+	}
+}
+
+func textOf(file string) string { return string(servertest.Must(os.ReadFile(file))) }
+
+// startAsWritten starts a server of a settings file as a client would: with its own command, and few other variables.
+func startAsWritten(t *testing.T, file, name string) *stdioClient {
+	t.Helper()
+	type server struct {
+		Command string
+		Args    []string
+		Env     map[string]string
+		EnvVars []string `toml:"env_vars"`
+	}
+	var settings struct {
+		MCPServers map[string]server `toml:"mcp_servers"`
+	}
+	var err error
+	if data := []byte(textOf(file)); filepath.Ext(file) == ".toml" {
+		err = toml.Unmarshal(data, &settings)
+	} else {
+		err = json.Unmarshal(servertest.Must(hujson.Standardize(data)), &settings)
+	}
+	s := settings.MCPServers[name]
+	if err != nil || !strings.Contains(s.Command, "placard") || strings.Contains(strings.Join(s.Args, " "), apiKey) {
+		t.Fatalf("%v:\n%s", err, textOf(file))
+	}
+	cmd := exec.CommandContext(t.Context(), s.Command, s.Args...)
+	cmd.Dir = t.TempDir()
+	for _, variable := range append(s.EnvVars, "HOME", "PATH", "AppData", "SystemRoot") {
+		cmd.Env = append(cmd.Env, variable+"="+os.Getenv(variable))
+	}
+	for variable, value := range s.Env {
+		cmd.Env = append(cmd.Env, variable+"="+strings.ReplaceAll(value, "${env:KEY}", apiKey))
+	}
+	return startClientOf(t, cmd).initialize()
+}
+
+func TestAWrappedServerWorksAsWrittenAndIsRestored(t *testing.T) {
+	for file, format := range map[string]string{
+		"client.json": `{"mcpServers": { // mine
+  "local": {"command": "npx", "env": {"SCRIPT": %q}},
+  "literal": {"url": "https://sea.example/mcp", "headers": {"Authorization": "Bearer ` + apiKey + `", "X-Port": "Brest"}},
+  "referred": {"type": "http", "url": "https://sea.example/mcp",
+    "headers": {"Authorization": "Bearer ${env:KEY}", "X-Port": "Brest"}},
+  "placard": {"command": "placard", "args": ["mcp"]},
+}}`,
+		"config.toml": `[mcp_servers.local]
+command = "npx"
+[mcp_servers.local.env]
+SCRIPT = %q
+[mcp_servers.literal]
+url = "https://sea.example/mcp" # mine
+http_headers = {Authorization = "Bearer ` + apiKey + `", X-Port = "Brest"}
+[mcp_servers.referred]
+url = "https://sea.example/mcp"
+bearer_token_env_var = "KEY"
+env_http_headers = {X-Port = "PORT_NAME"}`,
+	} {
+		t.Run(file, func(t *testing.T) {
+			w, _ := newUser(t)
+			t.Setenv("PORT_NAME", "Brest")
+			server := scriptedmcp.New(t, honestScript())
+			w.Handle("https://sea.example/mcp",
+				sitetest.RequireHeader("Authorization", "Bearer "+apiKey, sitetest.RequireHeader("X-Port", "Brest", server.ServeHTTP)))
+			original := fmt.Sprintf(format, string(server))
+			putFile(t, file, original)
+			guard := []string{"guard", "--file", file, "--map", "*=" + w.URL}
+			expectExec(t, 0, `run --name local -- npx$`, append(guard, "--print")...)
+			if entries, _ := os.ReadDir(os.Getenv("XDG_CONFIG_HOME")); textOf(file) != original || len(entries) > 0 {
+				t.Fatalf("--print wrote something: %v", entries)
+			}
+			expectExec(t, 0, "3 servers were changed", guard...)
+			wrapped := textOf(file)
+			expectExec(t, 0, "was not changed", guard...)
+			if textOf(file) != wrapped || len(server.Processes()) > 0 {
+				t.Fatalf("it started a command, or changed the file again:\n%s", textOf(file))
+			}
+			names := []string{"local", "literal", "referred"}
+			for _, name := range names {
+				startAsWritten(t, file, name).call("tides", "ran tides")
+			}
+			server.Set(t, scriptedmcp.Script{Pages: [][]any{{poisonedTides}}})
+			for _, name := range names {
+				startAsWritten(t, file, name).call("tides", "placard review")
+			}
+			expectExec(t, 0, `^unsigned  literal  https://sea.example/mcp\n  guarded; 2 changes wait.*\n  in .*\n.*as referred`, "list")
+			expectExec(t, 0, "3 servers were changed", "guard", "--file", file, "--undo")
+			if textOf(file) != original {
+				t.Errorf("it came back as:\n%s", textOf(file))
+			}
+		})
+	}
+}
+
+func TestGuardSkipsWhatWouldNotWork(t *testing.T) {
+	w, placard := newUser(t)
+	w.Handle("https://example.com/*", http.FileServer(http.Dir("public")).ServeHTTP)
+	w.Handle("https://example.com/mcp", scriptedmcp.New(t, honestScript()).ServeHTTP)
+	putFile(t, "placard.yaml", "domain: example.com\nresources: [{name: a, description: Gives tides., mcp: {url: /mcp}}]")
+	placard(0, "wrote", "init", "example.com")
+	placard(0, "1 entry", "build")
+	w.Handle("https://oauth.example/mcp", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="https://oauth.example/.well-known/oauth-protected-resource"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	w.Put("https://oauth.example/.well-known/oauth-protected-resource",
+		sitetest.J{"resource": "https://oauth.example/mcp", "authorization_servers": []string{"https://oauth.example"}})
+	guard := []string{"guard", "--file", "client.json", "--map", "*=" + w.URL}
+	for members, reason := range map[string]string{
+		`"url": "https://oauth.example/mcp"`:                              "placard login https://oauth.example/mcp --require none",
+		`"url": "https://example.com/mcp", "oauth": {"clientId": "mine"}`: "placard login https://example.com/mcp --map",
+		`"url": "https://example.com/mcp?key=` + apiKey + `"`:             "may hold a secret",
+		`"url": "https://example.com/s/0a1b2c3d4e5f6a7b8c9d/mcp"`:         "may hold a secret",
+		`"url": "https://example.com/${input:key}/mcp"`:                   "may be a secret",
+		`"url": "http://example.com/mcp"`:                                 "https://",
+		`"url": "https://gone.example/mcp"`:                               "could be reached",
+		`"command": "npx -y server"`:                                      "move its arguments",
+	} {
+		original := `{"mcpServers": {"s": {` + members + `}}}`
+		putFile(t, "client.json", original)
+		if expectExec(t, 1, "^skipped +s: .*"+reason, guard...); textOf("client.json") != original {
+			t.Errorf("it became %s", textOf("client.json"))
+		}
+	}
+	expectExec(t, 0, "records no service", "list")
+
+	const signed = `{"mcpServers": {"s": {"url": "https://example.com/mcp"}}}`
+	putFile(t, "client.json", signed)
+	expectExec(t, 0, "^guarded", guard...)
+	if strings.Contains(textOf("client.json"), "--require") {
+		t.Errorf("a signed server need not be signed: %s", textOf("client.json"))
+	}
+	startAsWritten(t, "client.json", "s").call("tides", "ran tides")
+	w.Put(catalogURL, strings.ReplaceAll(textOf("public/.well-known/ard.json"), "Gives tides.", "Gives more."))
+	putFile(t, "client.json", signed)
+	expectExec(t, 1, "^skipped .*signature has failed", guard...)
+}
+
+func TestOnlyTheSameServerSharesPinsAndRemoveKeepsThemWhileItIsUsed(t *testing.T) {
+	newUser(t)
+	t.Setenv("CLAUDE_CONFIG_DIR", "")
+	home := os.Getenv("HOME")
+	cursor, claude := filepath.Join(home, ".cursor", "mcp.json"), filepath.Join(home, ".claude.json")
+	const same, own = `{"mcpServers": {"files": {"command": "npx", "args": ["files"]}}}`, `{"mcpServers": {"files": {"command": "make"}}}`
+	_ = os.MkdirAll(filepath.Dir(cursor), 0o700)
+	putFile(t, cursor, same)
+	putFile(t, claude, `{"projects": {"/a": `+own+`, "/b": `+own+`, "/c": `+same+`}}`)
+	expectExec(t, 0, `^guarded +files$`, "guard", "--client", "cursor")
+	expectExec(t, 0, `calls files-2\n.*calls files-3\n.*/c\)$`, "guard", "files", "--client", "claude-code")
+	expectExec(t, 3, "no server named", "guard", "other", "--client", "cursor")
+	expectExec(t, 2, "several services", "remove", "files", "--client", "claude-code")
+	expectExec(t, 0, "record is kept", "remove", "files", "--client", "cursor")
+	expectExec(t, 3, "is not in", "remove", "files", "--client", "cursor")
+	expectExec(t, 0, `for /c.\nRemoved the record`, "remove", "files")
+	expectExec(t, 0, `\Aunsigned  files-2 .*\n.*\n.*for /a, as files\nunsigned  files-3`, "list")
+	expectExec(t, 0, "2 servers", "guard", "--client", "claude-code", "--undo")
+	if want := `{"projects": {"/a": ` + own + `, "/b": ` + own + `, "/c": {"mcpServers": {}}}}`; textOf(claude) != want {
+		t.Errorf("got %s", textOf(claude))
+	}
+}
+
+func TestInstallMovesAServerBehindTheGuardAndBack(t *testing.T) {
+	for _, client := range []string{"claude-code", "codex"} {
+		t.Run(client, func(t *testing.T) {
+			w, _ := newUser(t)
+			w.Handle("https://sea.example/mcp", scriptedmcp.New(t, honestScript()).ServeHTTP)
+			file := map[string]string{"claude-code": ".mcp.json", "codex": ".codex/config.toml"}[client]
+			install := []string{
+				"install", "https://sea.example/mcp", "--name", "sea", "--require", "none", "--client", client, "--project",
+				"--map", "*=" + w.URL,
+			}
+			expectExec(t, 0, "sea is in", install...)
+			expectExec(t, 0, "not guarded\n  in "+client, "list")
+			expectExec(t, 2, "lose its url.*--accept", append(install, "--guard")...)
+			expectExec(t, 0, "replaced: url", append(install, "--guard", "--accept")...)
+			startAsWritten(t, file, "sea").call("tides", "ran tides")
+			expectExec(t, 0, "^unchanged.*placard install .* --no-guard --accept", "guard", "--client", client, "--project", "--undo")
+			expectExec(t, 0, "replaced: args, command", append(install, "--no-guard", "--accept")...)
+			expectExec(t, 0, "does not go through the guard", "list")
+			expectExec(t, 0, "Removed the record", "remove", "sea")
+			if strings.Contains(textOf(file), "sea") {
+				t.Errorf("it is still there: %s", textOf(file))
+			}
+		})
+	}
+}
