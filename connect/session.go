@@ -31,7 +31,8 @@ type Credentials struct {
 	Token string
 	// TokenHeader names the header for Token instead.
 	TokenHeader string
-	// Headers go to the endpoint's origin, in place of the card's of the same names. Those that belong to HTTP or MCP are left out.
+	// Headers go to the endpoint's origin, in place of the card's of the same names. Those that belong to HTTP or MCP are left
+	// out.
 	Headers http.Header
 	// Ask, if set, is called for a value that is needed and was not given.
 	Ask func(catalog.Variable) (string, error)

@@ -36,7 +36,10 @@ func (f *placeFlags) isGiven() bool { return *f != placeFlags{} }
 // place returns the file that the flags choose.
 func (f *placeFlags) place() (install.Place, error) {
 	if !slices.Contains(install.Clients, f.client) && (f.client != "" || f.file == "") {
-		return install.Place{}, fmt.Errorf("name a file with --file, or the client with --client: %s", strings.Join(install.Clients, ", "))
+		return install.Place{}, fmt.Errorf(
+			"name a file with --file, or the client with --client: %s",
+			strings.Join(install.Clients, ", "),
+		)
 	}
 	if f.file != "" {
 		_, err := os.Stat(f.file)
@@ -137,7 +140,12 @@ func (a *app) runGuard(cmd *cobra.Command, f *guardFlags, names []string) error 
 	}
 	var reports []guardReport
 	for _, server := range servers {
-		report := guardReport{Name: server.Name, Project: server.Project, Outcome: outcomeUnchanged, Reason: f.reasonToLeave(server)}
+		report := guardReport{
+			Name:    server.Name,
+			Project: server.Project,
+			Outcome: outcomeUnchanged,
+			Reason:  f.reasonToLeave(server),
+		}
 		if report.Reason == "" {
 			f.describeChange(&report, changes[0])
 			changes = changes[1:]
@@ -165,7 +173,10 @@ func chooseServers(place install.Place, names []string) ([]install.Server, error
 			return nil, exitErrorf(exitNotFound, "%s has no server named %q; it has %q", place.File, name, known)
 		}
 	}
-	return slices.DeleteFunc(servers, func(s install.Server) bool { return len(names) > 0 && !slices.Contains(names, s.Name) }), nil
+	return slices.DeleteFunc(
+		servers,
+		func(s install.Server) bool { return len(names) > 0 && !slices.Contains(names, s.Name) },
+	), nil
 }
 
 // reasonToLeave says why there is nothing to do for a server, or returns "".
@@ -175,7 +186,10 @@ func (f *guardFlags) reasonToLeave(server install.Server) string {
 	case f.undo && !isGuarded:
 		return "it is not behind the guard"
 	case f.undo && !server.IsWrapped():
-		return "it was installed behind the guard, so it has no earlier setting; to go without, run: " + unguardedInstall(server, run)
+		return "it was installed behind the guard, so it has no earlier setting; to go without, run: " + unguardedInstall(
+			server,
+			run,
+		)
 	case f.undo:
 		return ""
 	case isGuarded:
@@ -273,7 +287,12 @@ func (f *guardFlags) describeChange(report *guardReport, change *install.Change)
 	}
 }
 
-var outcomeColours = map[string]colour{outcomeGuarded: green, outcomeRestored: green, outcomeUnchanged: dim, outcomeSkipped: yellow}
+var outcomeColours = map[string]colour{
+	outcomeGuarded:   green,
+	outcomeRestored:  green,
+	outcomeUnchanged: dim,
+	outcomeSkipped:   yellow,
+}
 
 func (a *app) printGuardReports(f *guardFlags, place install.Place, reports []guardReport) error {
 	counts := map[string]int{}
@@ -282,7 +301,9 @@ func (a *app) printGuardReports(f *guardFlags, place install.Place, reports []gu
 	}
 	changed := counts[outcomeGuarded] + counts[outcomeRestored]
 	if f.asJSON {
-		if err := a.out.json(map[string]any{"file": place.File, "written": changed > 0 && !f.printOnly, "servers": reports}); err != nil {
+		if err := a.out.json(
+			map[string]any{"file": place.File, "written": changed > 0 && !f.printOnly, "servers": reports},
+		); err != nil {
 			return err
 		}
 	} else {

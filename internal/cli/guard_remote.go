@@ -83,7 +83,10 @@ func (r *checkedRemote) check(ctx context.Context) error {
 	}
 	switch {
 	case r.service.Package != nil || !r.isUsersEndpoint(r.service.Remotes[0]):
-		return fmt.Errorf("its card prefers another address; to use that one, run: %s --guard --client CLIENT", r.command("install"))
+		return fmt.Errorf(
+			"its card prefers another address; to use that one, run: %s --guard --client CLIENT",
+			r.command("install"),
+		)
 	case r.service.Report.Preview != "" && !r.options.LockPreviews:
 		return errors.New("it is a preview of another site, whose pins are kept only in a file that you name with --lock")
 	}
@@ -94,7 +97,10 @@ func (r *checkedRemote) check(ctx context.Context) error {
 func (r *checkedRemote) checkAddress() error {
 	parsed, _ := url.Parse(r.server.URL()) // The server is wrappable.
 	address, _ := netip.ParseAddr(parsed.Hostname())
-	isAllowed := slices.ContainsFunc(r.options.Find.AllowNets, func(allowed netip.Prefix) bool { return allowed.Contains(address) })
+	isAllowed := slices.ContainsFunc(
+		r.options.Find.AllowNets,
+		func(allowed netip.Prefix) bool { return allowed.Contains(address) },
+	)
 	switch {
 	case address.IsLoopback() || strings.EqualFold(parsed.Hostname(), "localhost"):
 		return nil
@@ -112,7 +118,10 @@ func (r *checkedRemote) verify(ctx context.Context) (err error) {
 		return fmt.Errorf("%w; to see why and what allows it, run: %s", err, r.command("connect"))
 	}
 	if _, isAmbiguous := errors.AsType[*connect.AmbiguousError](err); isAmbiguous {
-		return fmt.Errorf("its site has several entries for it; choose one with: %s --guard --client CLIENT", r.command("install"))
+		return fmt.Errorf(
+			"its site has several entries for it; choose one with: %s --guard --client CLIENT",
+			r.command("install"),
+		)
 	}
 	if errors.Is(err, connect.ErrNotFound) {
 		return fmt.Errorf("no MCP server could be reached there; if it is on a private network, run this again with "+
@@ -141,8 +150,10 @@ func (r *checkedRemote) checkSession(ctx context.Context) error {
 	case errors.Is(err, connect.ErrUnauthorized) && lacksKey:
 		return nil // The client will supply the key.
 	case lacksSignIn || errors.Is(err, connect.ErrNeedsSignIn) || errors.Is(err, connect.ErrNeedsClientID):
-		return fmt.Errorf("the client signs in to it with OAuth, and Placard cannot use that sign-in; run %s, and then this again",
-			r.command("login", r.runFlags()...))
+		return fmt.Errorf(
+			"the client signs in to it with OAuth, and Placard cannot use that sign-in; run %s, and then this again",
+			r.command("login", r.runFlags()...),
+		)
 	case errors.Is(err, connect.ErrUnauthorized):
 		return errors.New("it wants a key, and its setting has none that it accepts; correct its headers")
 	}
@@ -168,7 +179,9 @@ func (r *checkedRemote) runFlags() (flags []string) {
 
 // command returns a command of placard for this server.
 func (r *checkedRemote) command(name string, flags ...string) string {
-	return strings.TrimSpace("placard " + name + " " + shell.Quote(r.server.URL()) + " " + shellLine(slices.Concat(flags, r.flags)))
+	return strings.TrimSpace(
+		"placard " + name + " " + shell.Quote(r.server.URL()) + " " + shellLine(slices.Concat(flags, r.flags)),
+	)
 }
 
 // remember records the server as guarded. It is verified again, since the check was not allowed to write.

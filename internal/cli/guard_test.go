@@ -90,8 +90,14 @@ env_http_headers = {X-Port = "PORT_NAME"}`,
 			w, _ := newUser(t)
 			t.Setenv("PORT_NAME", "Brest")
 			server := scriptedmcp.New(t, honestScript())
-			w.Handle("https://sea.example/mcp",
-				sitetest.RequireHeader("Authorization", "Bearer "+apiKey, sitetest.RequireHeader("X-Port", "Brest", server.ServeHTTP)))
+			w.Handle(
+				"https://sea.example/mcp",
+				sitetest.RequireHeader(
+					"Authorization",
+					"Bearer "+apiKey,
+					sitetest.RequireHeader("X-Port", "Brest", server.ServeHTTP),
+				),
+			)
 			original := fmt.Sprintf(format, string(server))
 			putFile(t, file, original)
 			guard := []string{"guard", "--file", file, "--map", "*=" + w.URL}
@@ -113,7 +119,12 @@ env_http_headers = {X-Port = "PORT_NAME"}`,
 			for _, name := range names {
 				startAsWritten(t, file, name).call("tides", "placard review")
 			}
-			expectExec(t, 0, `^unsigned  literal  https://sea.example/mcp\n  guarded; 2 changes wait.*\n  in .*\n.*as referred`, "list")
+			expectExec(
+				t,
+				0,
+				`^unsigned  literal  https://sea.example/mcp\n  guarded; 2 changes wait.*\n  in .*\n.*as referred`,
+				"list",
+			)
 			expectExec(t, 0, "3 servers were changed", "guard", "--file", file, "--undo")
 			if textOf(file) != original {
 				t.Errorf("it came back as:\n%s", textOf(file))
@@ -130,7 +141,8 @@ func TestGuardSkipsWhatWouldNotWork(t *testing.T) {
 	placard(0, "wrote", "init", "example.com")
 	placard(0, "1 entry", "build")
 	w.Handle("https://oauth.example/mcp", func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("WWW-Authenticate", `Bearer resource_metadata="https://oauth.example/.well-known/oauth-protected-resource"`)
+		w.Header().
+			Set("WWW-Authenticate", `Bearer resource_metadata="https://oauth.example/.well-known/oauth-protected-resource"`)
 		w.WriteHeader(http.StatusUnauthorized)
 	})
 	w.Put("https://oauth.example/.well-known/oauth-protected-resource",
@@ -204,7 +216,16 @@ func TestInstallMovesAServerBehindTheGuardAndBack(t *testing.T) {
 			expectExec(t, 2, "lose its url.*--accept", append(install, "--guard")...)
 			expectExec(t, 0, "replaced: url", append(install, "--guard", "--accept")...)
 			startAsWritten(t, file, "sea").call("tides", "ran tides")
-			expectExec(t, 0, "^unchanged.*placard install .* --no-guard --accept", "guard", "--client", client, "--project", "--undo")
+			expectExec(
+				t,
+				0,
+				"^unchanged.*placard install .* --no-guard --accept",
+				"guard",
+				"--client",
+				client,
+				"--project",
+				"--undo",
+			)
 			expectExec(t, 0, "replaced: args, command", append(install, "--no-guard", "--accept")...)
 			expectExec(t, 0, "does not go through the guard", "list")
 			expectExec(t, 0, "Removed the record", "remove", "sea")

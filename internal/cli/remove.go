@@ -141,7 +141,10 @@ func (a *app) forget(ctx context.Context, v *inventory, record *lockfile.Record)
 	}
 	a.out.line("Removed the record of %s, with any pins, from %s.", v.nameOf(record), v.lockPath)
 	if len(signIns) > 0 {
-		a.out.line("You are still signed in to it. To delete and revoke that, run: placard logout %s", shell.Quote(record.Identifier))
+		a.out.line(
+			"You are still signed in to it. To delete and revoke that, run: placard logout %s",
+			shell.Quote(record.Identifier),
+		)
 	}
 	// A lock file can arrive with a repository and name any folder, so none is deleted on its word.
 	for _, folder := range v.skillFolders(record) {

@@ -44,7 +44,12 @@ func (a *app) runCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&f.name, "name", "", "the server's `NAME` in placard review and placard log")
 	flags.DurationVar(&f.relist, "relist", limit.Relist, "list the tools and prompts again after this long")
-	flags.StringArrayVar(&f.headerEnvs, "header-env", nil, "send a header with a value from the environment, as `HEADER=VARIABLE`")
+	flags.StringArrayVar(
+		&f.headerEnvs,
+		"header-env",
+		nil,
+		"send a header with a value from the environment, as `HEADER=VARIABLE`",
+	)
 	flags.Lookup("timeout").Usage = "give up on one fetch or list after this long and, if it is given, on a silent server"
 	return cmd
 }

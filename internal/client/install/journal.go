@@ -41,7 +41,10 @@ type journalEdit struct {
 }
 
 func (c *journalContent) take(server Server) (edit journalEdit, isFound bool) {
-	i := slices.IndexFunc(c.Edits, func(e journalEdit) bool { return e.Place.File == server.File && slices.Equal(e.Path, server.path) })
+	i := slices.IndexFunc(
+		c.Edits,
+		func(e journalEdit) bool { return e.Place.File == server.File && slices.Equal(e.Path, server.path) },
+	)
 	if i < 0 {
 		return journalEdit{}, false
 	}
@@ -53,7 +56,8 @@ func (c *journalContent) take(server Server) (edit journalEdit, isFound bool) {
 func (j Journal) parse(data []byte) (*journalContent, error) {
 	content := &journalContent{Format: journalFormat, Names: map[string]string{}}
 	// The decoder's message could quote a secret.
-	if len(data) > 0 && (json.Unmarshal(ijson.ToUTF8(data), content) != nil || content.Format != journalFormat || content.Names == nil) {
+	if len(data) > 0 &&
+		(json.Unmarshal(ijson.ToUTF8(data), content) != nil || content.Format != journalFormat || content.Names == nil) {
 		return nil, fmt.Errorf("%s cannot be read; upgrade Placard, or delete it, and --undo will then keep no layout", j)
 	}
 	return content, nil
@@ -277,7 +281,8 @@ func (d *document) unwrap(change *Change, journal *journalContent) error {
 		return err
 	}
 	want, _ := d.servers() // It has just been read.
-	if got, err := exact.servers(); isRecorded && isUnedited && err == nil && maps.Equal(membersByPath(got), membersByPath(want)) {
+	if got, err := exact.servers(); isRecorded && isUnedited && err == nil &&
+		maps.Equal(membersByPath(got), membersByPath(want)) {
 		*d = exact
 	}
 	return nil

@@ -103,7 +103,12 @@ func TestWrappingKeepsTheFileAndIsUndone(t *testing.T) {
 			t.Run(name+"/"+form, func(t *testing.T) {
 				t.Setenv("HOME", t.TempDir())
 				t.Setenv("XDG_CONFIG_HOME", t.TempDir())
-				journal, place := Journal(filepath.Join(t.TempDir(), "wrapped.json")), NewPlace("", filepath.Join(t.TempDir(), name))
+				journal, place := Journal(
+					filepath.Join(t.TempDir(), "wrapped.json"),
+				), NewPlace(
+					"",
+					filepath.Join(t.TempDir(), name),
+				)
 				write := func(text string) { _ = os.WriteFile(place.File, []byte(text), 0o640) }
 				members := func() string { return fmt.Sprint(membersByPath(must(place.Servers()))) }
 				wrap := func(changes []*Change) error {
@@ -118,10 +123,9 @@ func TestWrappingKeepsTheFileAndIsUndone(t *testing.T) {
 				write(original)
 				mode, before := must(os.Stat(place.File)).Mode(), members()
 				wrapped := changeAll(t, place, wrap)
-				t.Log(wrapped)
 				hasMixedLines := form == "CRLF" && strings.Count(wrapped, "\n") != strings.Count(wrapped, "\r\n")
 				if notes(wrapped) != notes(original) || hasMixedLines || must(os.Stat(place.File)).Mode() != mode {
-					t.Error("a comment, a line ending or the mode has changed")
+					t.Errorf("a comment, a line ending or the mode has changed:\n%s", wrapped)
 				}
 				if got := changeAll(t, place, unwrap); got != original {
 					t.Errorf("it came back as:\n%s", got)
