@@ -149,14 +149,14 @@ func TestGuardSkipsWhatWouldNotWork(t *testing.T) {
 		sitetest.J{"resource": "https://oauth.example/mcp", "authorization_servers": []string{"https://oauth.example"}})
 	guard := []string{"guard", "--file", "client.json", "--map", "*=" + w.URL}
 	for members, reason := range map[string]string{
-		`"url": "https://oauth.example/mcp"`:                              "placard login https://oauth.example/mcp --require none",
-		`"url": "https://example.com/mcp", "oauth": {"clientId": "mine"}`: "placard login https://example.com/mcp --map",
-		`"url": "https://example.com/mcp?key=` + apiKey + `"`:             "may hold a secret",
-		`"url": "https://example.com/s/0a1b2c3d4e5f6a7b8c9d/mcp"`:         "may hold a secret",
-		`"url": "https://example.com/${input:key}/mcp"`:                   "may be a secret",
-		`"url": "http://example.com/mcp"`:                                 "https://",
-		`"url": "https://gone.example/mcp"`:                               "could be reached",
-		`"command": "npx -y server"`:                                      "move its arguments",
+		`"url": "https://oauth.example/mcp"`:                      "placard login https://oauth.example/mcp --require none",
+		`"url": "https://example.com/mcp", "oauth": {}`:           "placard login https://example.com/mcp --map",
+		`"url": "https://example.com/mcp?key=` + apiKey + `"`:     "may hold a secret",
+		`"url": "https://example.com/s/0a1b2c3d4e5f6a7b8c9d/mcp"`: "may hold a secret",
+		`"url": "https://example.com/${input:key}/mcp"`:           "may be a secret",
+		`"url": "http://example.com/mcp"`:                         "https://",
+		`"url": "https://gone.example/mcp"`:                       "could be reached",
+		`"command": "npx -y server"`:                              "move its arguments",
 	} {
 		original := `{"mcpServers": {"s": {` + members + `}}}`
 		putFile(t, "client.json", original)
@@ -183,7 +183,8 @@ func TestOnlyTheSameServerSharesPinsAndRemoveKeepsThemWhileItIsUsed(t *testing.T
 	t.Setenv("CLAUDE_CONFIG_DIR", "")
 	home := os.Getenv("HOME")
 	cursor, claude := filepath.Join(home, ".cursor", "mcp.json"), filepath.Join(home, ".claude.json")
-	const same, own = `{"mcpServers": {"files": {"command": "npx", "args": ["files"]}}}`, `{"mcpServers": {"files": {"command": "make"}}}`
+	const same = `{"mcpServers": {"files": {"command": "npx", "args": ["files"]}}}`
+	const own = `{"mcpServers": {"files": {"command": "make"}}}`
 	_ = os.MkdirAll(filepath.Dir(cursor), 0o700)
 	putFile(t, cursor, same)
 	putFile(t, claude, `{"projects": {"/a": `+own+`, "/b": `+own+`, "/c": `+same+`}}`)
@@ -234,4 +235,15 @@ func TestInstallMovesAServerBehindTheGuardAndBack(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestRemovingAPackageWithdrawsItsConsent(t *testing.T) {
+	registry, _, _ := newPackageUser(t)
+	install := []string{"install", tidesTarget, "--require=none", "--var=port=Brest", "--project", "--map", "*=" + registry.URL}
+	expectExec(t, 0, "is in", append(install, "--client=cursor", "--allow-command")...)
+	expectExec(t, 0, "is in", append(install, "--client=claude-code", "--no-guard")...)
+	expectExec(t, 0, `npm:\S*tides 1.0.0\n  guarded\n  in claude-code .*not go through the guard\n  in cursor`, "list")
+	expectExec(t, 0, "from claude-code.*\n.*from cursor.*\nWithdrew your consent", "remove", tidesTarget)
+	expectExec(t, 0, `"services": \[\]`, "list", "--json")
+	expectExec(t, 1, "not agreed", append(install, "--client=cursor")...)
 }

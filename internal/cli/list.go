@@ -24,7 +24,7 @@ func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the recorded services, and the clients that have them",
-		Long:  "List each service in the lock file, as it was last recorded. It sends nothing: placard verify --lock checks them.",
+		Long:  "List each service in the lock file, as last recorded. It sends nothing: placard verify --lock checks them.",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.runList(cmd.Context(), lockFile, asJSON) },
 	}
