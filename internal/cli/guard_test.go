@@ -30,7 +30,7 @@ func expectExec(t *testing.T, status int, pattern string, args ...string) {
 	}
 }
 
-func textOf(file string) string { return string(servertest.Must(os.ReadFile(file))) }
+func contentOf(file string) string { return string(servertest.Must(os.ReadFile(file))) }
 
 // startAsWritten starts a server of a settings file as a client would: with its own command, and few other variables.
 func startAsWritten(t *testing.T, file, name string) *stdioClient {
@@ -45,14 +45,14 @@ func startAsWritten(t *testing.T, file, name string) *stdioClient {
 		MCPServers map[string]server `toml:"mcp_servers"`
 	}
 	var err error
-	if data := []byte(textOf(file)); filepath.Ext(file) == ".toml" {
+	if data := []byte(contentOf(file)); filepath.Ext(file) == ".toml" {
 		err = toml.Unmarshal(data, &settings)
 	} else {
 		err = json.Unmarshal(servertest.Must(hujson.Standardize(data)), &settings)
 	}
 	s := settings.MCPServers[name]
 	if err != nil || !strings.Contains(s.Command, "placard") || strings.Contains(strings.Join(s.Args, " "), apiKey) {
-		t.Fatalf("%v:\n%s", err, textOf(file))
+		t.Fatalf("%v:\n%s", err, contentOf(file))
 	}
 	cmd := exec.CommandContext(t.Context(), s.Command, s.Args...)
 	cmd.Dir = t.TempDir()
@@ -102,14 +102,14 @@ env_http_headers = {X-Port = "PORT_NAME"}`,
 			putFile(t, file, original)
 			guard := []string{"guard", "--file", file, "--map", "*=" + w.URL}
 			expectExec(t, 0, `run --name local -- npx$`, append(guard, "--print")...)
-			if entries, _ := os.ReadDir(os.Getenv("XDG_CONFIG_HOME")); textOf(file) != original || len(entries) > 0 {
+			if entries, _ := os.ReadDir(os.Getenv("XDG_CONFIG_HOME")); contentOf(file) != original || len(entries) > 0 {
 				t.Fatalf("--print wrote something: %v", entries)
 			}
 			expectExec(t, 0, "3 servers were changed", guard...)
-			wrapped := textOf(file)
+			wrapped := contentOf(file)
 			expectExec(t, 0, "was not changed", guard...)
-			if textOf(file) != wrapped || len(server.Processes()) > 0 {
-				t.Fatalf("it started a command, or changed the file again:\n%s", textOf(file))
+			if contentOf(file) != wrapped || len(server.Processes()) > 0 {
+				t.Fatalf("it started a command, or changed the file again:\n%s", contentOf(file))
 			}
 			names := []string{"local", "literal", "referred"}
 			for _, name := range names {
@@ -126,8 +126,8 @@ env_http_headers = {X-Port = "PORT_NAME"}`,
 				"list",
 			)
 			expectExec(t, 0, "3 servers were changed", "guard", "--file", file, "--undo")
-			if textOf(file) != original {
-				t.Errorf("it came back as:\n%s", textOf(file))
+			if contentOf(file) != original {
+				t.Errorf("it came back as:\n%s", contentOf(file))
 			}
 		})
 	}
@@ -160,8 +160,8 @@ func TestGuardSkipsWhatWouldNotWork(t *testing.T) {
 	} {
 		original := `{"mcpServers": {"s": {` + members + `}}}`
 		putFile(t, "client.json", original)
-		if expectExec(t, 1, "^skipped +s: .*"+reason, guard...); textOf("client.json") != original {
-			t.Errorf("it became %s", textOf("client.json"))
+		if expectExec(t, 1, "^skipped +s: .*"+reason, guard...); contentOf("client.json") != original {
+			t.Errorf("it became %s", contentOf("client.json"))
 		}
 	}
 	expectExec(t, 0, "records no service", "list")
@@ -169,11 +169,11 @@ func TestGuardSkipsWhatWouldNotWork(t *testing.T) {
 	const signed = `{"mcpServers": {"s": {"url": "https://example.com/mcp"}}}`
 	putFile(t, "client.json", signed)
 	expectExec(t, 0, "^guarded", guard...)
-	if strings.Contains(textOf("client.json"), "--require") {
-		t.Errorf("a signed server need not be signed: %s", textOf("client.json"))
+	if strings.Contains(contentOf("client.json"), "--require") {
+		t.Errorf("a signed server need not be signed: %s", contentOf("client.json"))
 	}
 	startAsWritten(t, "client.json", "s").call("tides", "ran tides")
-	w.Put(catalogURL, strings.ReplaceAll(textOf("public/.well-known/ard.json"), "Gives tides.", "Gives more."))
+	w.Put(catalogURL, strings.ReplaceAll(contentOf("public/.well-known/ard.json"), "Gives tides.", "Gives more."))
 	putFile(t, "client.json", signed)
 	expectExec(t, 1, "^skipped .*signature has failed", guard...)
 }
@@ -197,8 +197,8 @@ func TestOnlyTheSameServerSharesPinsAndRemoveKeepsThemWhileItIsUsed(t *testing.T
 	expectExec(t, 0, `for /c.\nRemoved the record`, "remove", "files")
 	expectExec(t, 0, `\Aunsigned  files-2 .*\n.*\n.*for /a, as files\nunsigned  files-3`, "list")
 	expectExec(t, 0, "2 servers", "guard", "--client", "claude-code", "--undo")
-	if want := `{"projects": {"/a": ` + own + `, "/b": ` + own + `, "/c": {"mcpServers": {}}}}`; textOf(claude) != want {
-		t.Errorf("got %s", textOf(claude))
+	if want := `{"projects": {"/a": ` + own + `, "/b": ` + own + `, "/c": {"mcpServers": {}}}}`; contentOf(claude) != want {
+		t.Errorf("got %s", contentOf(claude))
 	}
 }
 
@@ -230,8 +230,8 @@ func TestInstallMovesAServerBehindTheGuardAndBack(t *testing.T) {
 			expectExec(t, 0, "replaced: args, command", append(install, "--no-guard", "--accept")...)
 			expectExec(t, 0, "does not go through the guard", "list")
 			expectExec(t, 0, "Removed the record", "remove", "sea")
-			if strings.Contains(textOf(file), "sea") {
-				t.Errorf("it is still there: %s", textOf(file))
+			if strings.Contains(contentOf(file), "sea") {
+				t.Errorf("it is still there: %s", contentOf(file))
 			}
 		})
 	}

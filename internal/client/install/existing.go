@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/format/urn"
+	"github.com/placard/placard/internal/hostname"
 )
 
 // This file tells what a server in a settings file is.
@@ -124,7 +126,7 @@ func IsSameAddress(a, b string) bool {
 func (s Server) Uses(record *lockfile.Record, lockFile string) bool {
 	run, isGuarded := s.Run()
 	if !isGuarded {
-		return isEndpointOf(record, s.URL()) || runsPackage(s.words(), record.Package)
+		return s.isEndpointOf(record, s.URL()) || runsPackage(s.words(), record.Package)
 	}
 	itsLock := run.Flag("lock")
 	if itsLock == "" {
@@ -138,17 +140,26 @@ func (s Server) Uses(record *lockfile.Record, lockFile string) bool {
 	case entry != "":
 		return urn.Equal(entry, record.Identifier) || (run.Target == record.Target && entry == record.Entry)
 	}
-	return run.Target == record.Target || isEndpointOf(record, run.Target)
+	return run.Target == record.Target || s.isEndpointOf(record, run.Target)
 }
 
-var quotedVariable = regexp.MustCompile(`\\\{[^{}]*\\\}`)
+// endpointVariable matches {name} or {name=default} in a recorded endpoint.
+var endpointVariable = regexp.MustCompile(`\{[^{}=]*=?([^{}]*)\}`)
 
-// isEndpointOf reports whether an address is a recorded endpoint, with any values for the variables in that.
-func isEndpointOf(record *lockfile.Record, address string) bool {
-	return record.Package == nil && record.Skill == nil && slices.ContainsFunc(record.URLs(), func(endpoint string) bool {
-		pattern := quotedVariable.ReplaceAllString(regexp.QuoteMeta(strings.TrimSuffix(endpoint, "/")), `[^/]*`)
-		matches, _ := regexp.MatchString("^"+pattern+"/?$", address)
-		return matches && address != ""
+// isEndpointOf reports whether an address of the server's is a recorded endpoint. One with variables, such as
+// https://{host}/mcp, fits strangers too, so other values than the defaults count only under the name that install gives.
+func (s Server) isEndpointOf(record *lockfile.Record, address string) bool {
+	if address == "" || record.Kind != catalog.KindMCP || record.Package != nil {
+		return false
+	}
+	hasUsualName := s.Name == defaultServerName(hostname.FromRawURL(address), record.Identifier)
+	return slices.ContainsFunc(record.URLs(), func(endpoint string) bool {
+		fixedParts := endpointVariable.Split(strings.TrimSuffix(endpoint, "/"), -1)
+		for i, part := range fixedParts {
+			fixedParts[i] = regexp.QuoteMeta(part)
+		}
+		fits, _ := regexp.MatchString("^"+strings.Join(fixedParts, ".*")+"/?$", address)
+		return (fits && hasUsualName) || IsSameAddress(address, endpointVariable.ReplaceAllString(endpoint, "$1"))
 	})
 }
 

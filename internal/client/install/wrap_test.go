@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/format/ijson"
 )
 
@@ -137,6 +139,27 @@ func TestWrappingKeepsTheFileAndIsUndone(t *testing.T) {
 					t.Errorf("after an edit, it came back as:\n%s", got)
 				}
 			})
+		}
+	}
+}
+
+func TestAnEndpointWithVariablesClaimsNoStranger(t *testing.T) {
+	record := &lockfile.Record{
+		Identifier: "urn:air:example.com:mcp:tides",
+		Kind:       catalog.KindMCP,
+		Endpoints:  []string{"https://{host=example.com}/mcp [A: b]"},
+	}
+	for _, c := range []struct {
+		name, address string
+		want          bool
+	}{
+		{"mine", "https://example.com/mcp/", true},
+		{"example-org-tides", "https://example.org/mcp", true},
+		{"example-org-tides", "https://example.org/other", false},
+		{"mine", "https://example.org/mcp", false},
+	} {
+		if got := (Server{Name: c.name, members: table{"url": c.address}}).Uses(record, "lock.json"); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }
