@@ -60,7 +60,7 @@ func guardJournal() (install.Journal, error) {
 }
 
 type guardFlags struct {
-	placeFlags
+	settings                placeFlags
 	fetch                   fetchFlags
 	lockFile                string
 	undo, printOnly, asJSON bool
@@ -79,7 +79,7 @@ func (a *app) guardCommand() *cobra.Command {
 			"  placard guard --file config.toml --undo",
 		RunE: func(cmd *cobra.Command, names []string) error { return withExitStatus(a.runGuard(cmd, &f, names)) },
 	}
-	f.placeFlags.addTo(cmd)
+	f.settings.addTo(cmd)
 	f.fetch.addTo(cmd)
 	addLockFlag(cmd, &f.lockFile)
 	flags := cmd.Flags()
@@ -110,7 +110,7 @@ type guardReport struct {
 }
 
 func (a *app) runGuard(cmd *cobra.Command, f *guardFlags, names []string) error {
-	place, err := f.place()
+	place, err := f.settings.place()
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +16,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
+	"github.com/placard/placard/internal/client/install"
 	"github.com/placard/placard/internal/testing/scriptedmcp"
 	"github.com/placard/placard/internal/testing/servertest"
 	"github.com/placard/placard/internal/testing/sitetest"
@@ -30,8 +33,6 @@ func expectExec(t *testing.T, status int, pattern string, args ...string) {
 	}
 }
 
-func contentOf(file string) string { return string(servertest.Must(os.ReadFile(file))) }
-
 // startAsWritten starts a server of a settings file as a client would: with its own command, and few other variables.
 func startAsWritten(t *testing.T, file, name string) *stdioClient {
 	t.Helper()
@@ -45,14 +46,14 @@ func startAsWritten(t *testing.T, file, name string) *stdioClient {
 		MCPServers map[string]server `toml:"mcp_servers"`
 	}
 	var err error
-	if data := []byte(contentOf(file)); filepath.Ext(file) == ".toml" {
+	if data := []byte(textOf(file)); filepath.Ext(file) == ".toml" {
 		err = toml.Unmarshal(data, &settings)
 	} else {
 		err = json.Unmarshal(servertest.Must(hujson.Standardize(data)), &settings)
 	}
 	s := settings.MCPServers[name]
 	if err != nil || !strings.Contains(s.Command, "placard") || strings.Contains(strings.Join(s.Args, " "), apiKey) {
-		t.Fatalf("%v:\n%s", err, contentOf(file))
+		t.Fatalf("%v:\n%s", err, textOf(file))
 	}
 	cmd := exec.CommandContext(t.Context(), s.Command, s.Args...)
 	cmd.Dir = t.TempDir()
@@ -102,14 +103,14 @@ env_http_headers = {X-Port = "PORT_NAME"}`,
 			putFile(t, file, original)
 			guard := []string{"guard", "--file", file, "--map", "*=" + w.URL}
 			expectExec(t, 0, `run --name local -- npx$`, append(guard, "--print")...)
-			if entries, _ := os.ReadDir(os.Getenv("XDG_CONFIG_HOME")); contentOf(file) != original || len(entries) > 0 {
+			if entries, _ := os.ReadDir(os.Getenv("XDG_CONFIG_HOME")); textOf(file) != original || len(entries) > 0 {
 				t.Fatalf("--print wrote something: %v", entries)
 			}
 			expectExec(t, 0, "3 servers were changed", guard...)
-			wrapped := contentOf(file)
+			wrapped := textOf(file)
 			expectExec(t, 0, "was not changed", guard...)
-			if contentOf(file) != wrapped || len(server.Processes()) > 0 {
-				t.Fatalf("it started a command, or changed the file again:\n%s", contentOf(file))
+			if textOf(file) != wrapped || len(server.Processes()) > 0 {
+				t.Fatalf("it started a command, or changed the file again:\n%s", textOf(file))
 			}
 			names := []string{"local", "literal", "referred"}
 			for _, name := range names {
@@ -126,8 +127,8 @@ env_http_headers = {X-Port = "PORT_NAME"}`,
 				"list",
 			)
 			expectExec(t, 0, "3 servers were changed", "guard", "--file", file, "--undo")
-			if contentOf(file) != original {
-				t.Errorf("it came back as:\n%s", contentOf(file))
+			if textOf(file) != original {
+				t.Errorf("it came back as:\n%s", textOf(file))
 			}
 		})
 	}
@@ -160,8 +161,8 @@ func TestGuardSkipsWhatWouldNotWork(t *testing.T) {
 	} {
 		original := `{"mcpServers": {"s": {` + members + `}}}`
 		putFile(t, "client.json", original)
-		if expectExec(t, 1, "^skipped +s: .*"+reason, guard...); contentOf("client.json") != original {
-			t.Errorf("it became %s", contentOf("client.json"))
+		if expectExec(t, 1, "^skipped +s: .*"+reason, guard...); textOf("client.json") != original {
+			t.Errorf("it became %s", textOf("client.json"))
 		}
 	}
 	expectExec(t, 0, "records no service", "list")
@@ -169,11 +170,11 @@ func TestGuardSkipsWhatWouldNotWork(t *testing.T) {
 	const signed = `{"mcpServers": {"s": {"url": "https://example.com/mcp"}}}`
 	putFile(t, "client.json", signed)
 	expectExec(t, 0, "^guarded", guard...)
-	if strings.Contains(contentOf("client.json"), "--require") {
-		t.Errorf("a signed server need not be signed: %s", contentOf("client.json"))
+	if strings.Contains(textOf("client.json"), "--require") {
+		t.Errorf("a signed server need not be signed: %s", textOf("client.json"))
 	}
 	startAsWritten(t, "client.json", "s").call("tides", "ran tides")
-	w.Put(catalogURL, strings.ReplaceAll(contentOf("public/.well-known/ard.json"), "Gives tides.", "Gives more."))
+	w.Put(catalogURL, strings.ReplaceAll(textOf("public/.well-known/ard.json"), "Gives tides.", "Gives more."))
 	putFile(t, "client.json", signed)
 	expectExec(t, 1, "^skipped .*signature has failed", guard...)
 }
@@ -197,8 +198,8 @@ func TestOnlyTheSameServerSharesPinsAndRemoveKeepsThemWhileItIsUsed(t *testing.T
 	expectExec(t, 0, `for /c.\nRemoved the record`, "remove", "files")
 	expectExec(t, 0, `\Aunsigned  files-2 .*\n.*\n.*for /a, as files\nunsigned  files-3`, "list")
 	expectExec(t, 0, "2 servers", "guard", "--client", "claude-code", "--undo")
-	if want := `{"projects": {"/a": ` + own + `, "/b": ` + own + `, "/c": {"mcpServers": {}}}}`; contentOf(claude) != want {
-		t.Errorf("got %s", contentOf(claude))
+	if want := `{"projects": {"/a": ` + own + `, "/b": ` + own + `, "/c": {"mcpServers": {}}}}`; textOf(claude) != want {
+		t.Errorf("got %s", textOf(claude))
 	}
 }
 
@@ -230,8 +231,8 @@ func TestInstallMovesAServerBehindTheGuardAndBack(t *testing.T) {
 			expectExec(t, 0, "replaced: args, command", append(install, "--no-guard", "--accept")...)
 			expectExec(t, 0, "does not go through the guard", "list")
 			expectExec(t, 0, "Removed the record", "remove", "sea")
-			if strings.Contains(contentOf(file), "sea") {
-				t.Errorf("it is still there: %s", contentOf(file))
+			if strings.Contains(textOf(file), "sea") {
+				t.Errorf("it is still there: %s", textOf(file))
 			}
 		})
 	}
@@ -246,4 +247,27 @@ func TestRemovingAPackageWithdrawsItsConsent(t *testing.T) {
 	expectExec(t, 0, "from claude-code.*\n.*from cursor.*\nWithdrew your consent", "remove", tidesTarget)
 	expectExec(t, 0, `"services": \[\]`, "list", "--json")
 	expectExec(t, 1, "not agreed", append(install, "--client=cursor")...)
+}
+
+func TestAServerOnThisMachineIsWrapped(t *testing.T) {
+	newUser(t)
+	remote := httptest.NewServer(scriptedmcp.New(t, honestScript()))
+	t.Cleanup(remote.Close)
+	putFile(t, "client.json", `{"mcpServers": {"s": {"url": "`+remote.URL+`/mcp?toolsets=repos,issues"}}}`)
+	expectExec(t, 0, `"outcome": "guarded"`, "guard", "--file", "client.json", "--lock", "lock.json", "--json")
+	startAsWritten(t, "client.json", "s").call("tides", "ran tides")
+	expectExec(t, 0, "in .*client.json", "list", "--lock", "lock.json")
+}
+
+func TestAPrivateAddressNeedsAllowNet(t *testing.T) {
+	t.Chdir(t.TempDir())
+	putFile(t, "client.json", `{"mcpServers": {"s": {"url": "https://10.1.2.3/mcp"}}}`)
+	remote := checkedRemote{server: servertest.Must(install.NewPlace("", "client.json").Servers())[0]}
+	if err := remote.checkAddress(); err == nil || !strings.Contains(err.Error(), "--allow-net 10.1.2.3") {
+		t.Errorf("got %v", err)
+	}
+	remote.options.Find.AllowNets = []netip.Prefix{netip.MustParsePrefix("10.0.0.0/8")}
+	if err := remote.checkAddress(); err != nil {
+		t.Error(err)
+	}
 }
