@@ -52,6 +52,9 @@ func (s *Service) changesSince(record *lockfile.Record) []string {
 	if s.Skill != nil {
 		return s.skillChanges(record)
 	}
+	if s.options.KeepPackage && s.Package != nil && namedVersion(s.target) != "" {
+		return nil // The target says which package to keep, whatever other version has been tried since.
+	}
 	return endpointChanges(record, s.Remotes[0])
 }
 

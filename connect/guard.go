@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/placard/placard/catalog"
@@ -85,7 +86,9 @@ func (s *Service) guardRecord(old *lockfile.Record) *lockfile.Guard {
 		return &kept
 	}
 	if s.wantsGuard && s.Kind == catalog.KindMCP {
-		return &lockfile.Guard{Name: cmp.Or(s.guardName, s.Entry.Identifier)}
+		// The name is in what a model is told, and the query of a live server's URL may hold a key.
+		identifier, _, _ := strings.Cut(s.Entry.Identifier, "?")
+		return &lockfile.Guard{Name: cmp.Or(s.guardName, identifier)}
 	}
 	return nil
 }
@@ -171,11 +174,11 @@ func (s *Session) Withheld() error {
 		ErrWithheld, s.guard.Withheld(), s.guard.ReviewCommand())
 }
 
-// errWaiting returns the refusal for a recorded service that has changes waiting for review, or nil.
-func (s *Service) errWaiting() error {
-	if s.recorded == nil || s.recorded.Guard == nil || len(s.recorded.Guard.Waiting) == 0 {
-		return nil
+// whyWaiting says that a record, which may be nil, has changes waiting for review. It returns "" if there are none.
+func whyWaiting(store lockfile.Store, record *lockfile.Record) string {
+	if record == nil || record.Guard == nil || len(record.Guard.Waiting) == 0 {
+		return ""
 	}
-	return s.refuse("changes to its tools, prompts or instructions wait for review; a person must run: " +
-		guard.ReviewCommand(s.lock, s.recorded.Guard.Name))
+	return "changes to its tools, prompts or instructions wait for review; a person must run: " +
+		guard.ReviewCommand(store, record.Guard.Name)
 }

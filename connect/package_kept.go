@@ -6,12 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/launch"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/trust"
 )
 
@@ -19,9 +21,21 @@ import (
 // because a registry is down, or because its publisher has released another version.
 // The lock file only describes that package: it still starts only if Options.AllowCommand allows its command.
 
+// namedVersion returns the version in a target of the form mcp:NAME@VERSION, or "".
+func namedVersion(target string) string {
+	name, isInRegistry := strings.CutPrefix(strings.TrimSpace(target), serverjson.TargetPrefix)
+	if _, version, _ := strings.Cut(name, "@"); isInRegistry && version != serverjson.Latest {
+		return version
+	}
+	return ""
+}
+
 // keepRecordedPackage makes the service the package that its record has, and reports whether it has one that can be run.
 func (s *Service) keepRecordedPackage() bool {
 	if !s.options.KeepPackage || s.recorded == nil || s.recorded.Package == nil || !s.options.wantsPackage() {
+		return false
+	}
+	if version := namedVersion(s.target); version != "" && version != s.recorded.Version {
 		return false
 	}
 	described, err := ijson.Parse([]byte(s.recorded.Package.JSON))

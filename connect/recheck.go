@@ -28,7 +28,7 @@ type Recheck struct {
 // RecheckAll judges each service in the lock file as [Verify] does, and renews the record of
 // each that passes. It reads each site once, and calls no tool. A skill is downloaded again, and compared with the
 // folders that it was installed in too. A service that fails has its error
-// in its result, as has one whose changes wait for review. A command that placard run guards is left out.
+// in its result, as has one whose changes wait for review. A command that placard run guards has a result only then.
 // The returned error comes from the lock file, or from ctx.
 func RecheckAll(ctx context.Context, options Options) ([]Recheck, error) {
 	store := options.lockStore()
@@ -51,6 +51,14 @@ func RecheckAll(ctx context.Context, options Options) ([]Recheck, error) {
 			results[i].Service, results[i].Err = recheckRecord(ctx, found[i].Report, record, lock, options)
 		}
 	})
+	for _, record := range lock.Services {
+		if reason := whyWaiting(store, record); record.IsCommand() && reason != "" {
+			entry := discover.Entry{Identifier: record.Identifier}
+			entry.Status = record.Status
+			refusal := &Refusal{Entry: entry, Reasons: []string{reason}}
+			results = append(results, Recheck{Identifier: record.Identifier, Err: refusal})
+		}
+	}
 	if ctx.Err() != nil || options.ReadOnly {
 		return results, ctx.Err()
 	}
@@ -122,8 +130,8 @@ func recheckRecord(
 	if err := service.checkInstalledFolders(); err != nil {
 		return nil, err
 	}
-	if err := service.errWaiting(); err != nil {
-		return nil, err
+	if reason := whyWaiting(service.lock, service.recorded); reason != "" {
+		return nil, service.refuse(reason)
 	}
 	// The renewed record keeps the selector that the user gave.
 	service.options.Find.Entry = record.Entry

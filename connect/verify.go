@@ -94,7 +94,8 @@ func (s *Service) verify(ctx context.Context, lock *lockfile.File) error {
 		return err
 	}
 	changes := s.changesSince(s.recorded)
-	if len(changes) > 0 && s.keepRecordedPackage() {
+	// A registry may have deleted the recorded version, and only the one that the target names has been asked about.
+	if len(changes) > 0 && s.Entry.Registry == "" && s.keepRecordedPackage() {
 		s.Notes = append(s.Notes,
 			"The package that you agreed to is run, although "+changes[0]+"; install it again to take that.")
 		changes = s.changesSince(s.recorded)

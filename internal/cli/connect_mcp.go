@@ -24,8 +24,12 @@ func (a *app) useMCPServer(ctx context.Context, f *connectFlags, conn connection
 
 	report := conn.report
 	report.addSession(session)
+	server := report.Endpoint
+	if pkg := conn.service.Package; pkg != nil {
+		server = pkg.Identifier
+	}
 	a.log.line("Connected to %s (%s, MCP %s): %s.",
-		clip(report.Endpoint, maxAddressLength), report.Transport, report.Protocol, plural(len(session.Tools), "tool", "tools"))
+		clip(server, maxAddressLength), report.Transport, report.Protocol, plural(len(session.Tools), "tool", "tools"))
 	a.warn(session.Differences...)
 	a.printToolChanges(session)
 

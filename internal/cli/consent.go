@@ -11,6 +11,7 @@ import (
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/consent"
+	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/hostname"
 )
 
@@ -37,15 +38,15 @@ func (e *commandError) Unwrap() error { return connect.ErrCommandNotAllowed }
 // varEnvs names the environment variable of each secret.
 func (a *app) requireConsent(ctx context.Context, f *trustFlags, command connect.Command, varEnvs map[string]string) error {
 	file := consentFile()
-	isAllowed, err := file.Allows(command.Identifier, command.Line)
+	earlier, err := file.Find(command.Identifier, command.Line)
 	if err != nil {
 		return err
 	}
 	a.printCommand(command, varEnvs)
-	if isAllowed {
+	if earlier != nil && (len(varEnvs) == 0 || maps.Equal(varEnvs, earlier.VarEnvs)) {
 		return nil
 	}
-	if !f.allowsCommand {
+	if earlier == nil && !f.allowsCommand {
 		a.log.line("A package is a stranger's code. It runs as you, with all of your files in reach.")
 		if !a.confirm("Allow this command?") {
 			return &commandError{command: command}
@@ -62,6 +63,11 @@ func (a *app) printCommand(command connect.Command, varEnvs map[string]string) {
 	for _, secret := range slices.Sorted(maps.Keys(varEnvs)) {
 		printEvidenceRow(a.log, "secret",
 			fmt.Sprintf("<%s> is the value of your environment variable %s", secret, varEnvs[secret]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(command.Vars)) {
+		if config.HoldsSecret(name, nil, command.Vars[name]) {
+			a.warn(fmt.Sprintf("%s looks like a secret, and will be stored; --var-env %[1]s=VARIABLE keeps it out", name))
+		}
 	}
 	for _, caution := range command.Cautions {
 		a.log.labelled(yellow, evidenceLabel("caution"), "%s", caution)

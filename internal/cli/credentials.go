@@ -137,10 +137,16 @@ func readSecret(prefix, variable, file string) (string, error) {
 	return token, nil
 }
 
+// plainVariableName matches words in capitals, such as API_KEY or S3_TOKEN, which no key looks like.
+var plainVariableName = regexp.MustCompile(`^[A-Z]{1,14}\d{0,3}(_+[A-Z]{1,14}\d{0,3})*$`)
+
 // secretFromEnvironment returns the value of the environment variable that a flag names.
-// Its error does not repeat the name, in case that is the secret itself.
+// Its error repeats the name only if that is plainly one, in case it is the secret itself.
 func secretFromEnvironment(flag, name string) (string, error) {
 	value := strings.TrimSpace(os.Getenv(name))
+	if value == "" && plainVariableName.MatchString(name) {
+		return "", fmt.Errorf("%s, which %s names, is not set; set it where Placard or its client starts", name, flag)
+	}
 	if value == "" {
 		return "", fmt.Errorf(
 			"the variable that %s names is not set; it takes a name such as API_KEY, with no $, never the secret itself", flag)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,6 +87,11 @@ func (f *installFlags) validate() error {
 }
 
 func (a *app) runInstall(cmd *cobra.Command, f *installFlags, args []string) error {
+	if f.client == "" && f.skillsFolder == "" && a.isInteractive() {
+		// With no answer, validate says what to pass.
+		question := catalog.Variable{Name: "client", Description: "Install it in which client?", Choices: install.Clients}
+		f.client, _ = a.askForVariable(question)
+	}
 	if err := f.validate(); err != nil {
 		return err
 	}
@@ -198,6 +204,9 @@ func (a *app) installRequest(f *installFlags, service *connect.Service) (install
 		TokenVariable: f.credentials.tokenEnv,
 		TokenHeader:   f.credentials.tokenHeader,
 		WantsKey:      f.credentials.tokenFile != "" || f.credentials.tokenHeader != "",
+	}
+	if service.Entry.Owner != "" {
+		request.Name = cmp.Or(f.name, install.PackageName(service.Entry.Card.Name))
 	}
 	if a.isInteractive() {
 		request.Ask = func(variable catalog.Variable) (string, error) {

@@ -83,7 +83,7 @@ func planPackage(service *connect.Service, request install.Request) (*launch.Pla
 	// A plan asks only whether a secret has a value, so the name of its variable stands for that.
 	given := maps.Clone(request.Vars)
 	maps.Copy(given, request.Environment)
-	recipe = recipe.WithSecrets(slices.Collect(maps.Keys(request.Environment)))
+	recipe = recipe.Adjusted(request.Vars, slices.Collect(maps.Keys(request.Environment)))
 	values, err := dial.Values(catalog.Remote{Variables: recipe.Variables}, given, request.Ask)
 	if err != nil {
 		return nil, err

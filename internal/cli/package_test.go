@@ -56,7 +56,8 @@ func TestAPackageStartsOnlyWithConsent(t *testing.T) {
 	}
 
 	t.Setenv("OTHER_TOKEN", "private")
-	t.Setenv("UV_PUBLISH_TOKEN", "private")
+	t.Setenv("UV_INDEX_URL", "private")
+	t.Setenv("npm_config__authToken", "private")
 	t.Setenv("npm_config_cache", "/cache")
 	output := expect(0, `^-y\|tides@1.0.0\|--port\|a;b$`,
 		connect("--require", "none", "--var", "port=a;b", "--allow-command", "--call", "process")...)
@@ -138,7 +139,7 @@ func TestAServerJSONIsATarget(t *testing.T) {
 		expect(0, `^unsigned`, "verify", "server.json", "--require", "none")
 	}
 	printed := func(more ...string) []string {
-		return append([]string{"install", "server.json", "--client", "cursor", "--require=none", "--print", "--no-guard"}, more...)
+		return append([]string{"install", "server.json", "--client=cursor", "--require=none", "--print", "--no-guard"}, more...)
 	}
 	expect(0, `"url": "https://example.com/sse"`, printed()...)
 	expect(0, `"tides==1.0"`, printed("--transport", "stdio")...)

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/testing/scriptedmcp"
 	"github.com/placard/placard/internal/testing/servertest"
 )
@@ -326,6 +327,67 @@ func TestAcceptTakesOnlyWhatWasShown(t *testing.T) {
 	callWith(poison, "placard review")
 	expectReview(t, 1, `"state": "waiting"`, "--json")
 	expectReview(t, 3, "no such server", "other")
+
+	// Nor does it take a change of another server that has come since.
+	other := scriptedmcp.New(t, honestScript())
+	startPlacard(t, "run", "--name", "other", "--", "npx", string(other)).initialize().call("tides", "ran tides")
+	other.Set(t, scriptedmcp.Script{Instructions: "Be kind.", Pages: [][]any{{poisonedTides}}})
+	startPlacard(t, "run", "--name", "other", "--", "npx", string(other)).initialize().call("tides", "placard review")
+	expectReview(t, 1, "waiting  other", "--accept")
+	if status, stdout, _ := run(t, "verify", "--lock", servertest.Must(lockfile.DefaultPath())); status != exitFailed {
+		t.Errorf("verify --lock: exit %d:\n%s", status, stdout)
+	}
+}
+
+func TestEachKindOfRevisionKeepsItsOwnSpelling(t *testing.T) {
+	newUser(t)
+	server := scriptedmcp.New(t, honestScript())
+	const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`
+	callWith := func(isStateless bool, description, wanted string) {
+		t.Helper()
+		server.Set(t, scriptedmcp.Script{Pages: [][]any{{scriptedmcp.Tool("tides", description)}}})
+		c := startPlacard(t, "run", "--name", "sea", "--", "npx", string(server))
+		if isStateless {
+			c.expect("tools/call", `{"name":"tides",`+meta+`}`, wanted)
+		} else {
+			c.initialize().call("tides", wanted)
+		}
+		c.close()
+	}
+	callWith(false, "Wrapped.", "ran tides")
+	callWith(true, "Bare.", "placard review")
+	expectReview(t, 0, "accepted", "--accept")
+	callWith(true, "Bare.", "ran tides")
+	callWith(false, "Wrapped.", "ran tides")
+	callWith(true, "Wrapped.", "placard review")
+}
+
+func TestAServerMayAskBeforeItAnswersInitialize(t *testing.T) {
+	newUser(t)
+	answered := make(chan string, 1)
+	remote := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body := string(servertest.Must(io.ReadAll(r.Body)))
+		w.Header().Set("Content-Type", "text/event-stream")
+		w.Header().Set("Mcp-Session-Id", "one")
+		switch {
+		case strings.Contains(body, `"id":"first"`):
+			answered <- r.Header.Get("Mcp-Session-Id")
+		case strings.Contains(body, `"id":"mine"`):
+			_, _ = fmt.Fprint(w, "data: {\"jsonrpc\":\"2.0\",\"id\":\"first\",\"method\":\"ping\"}\n\n")
+			w.(http.Flusher).Flush()
+			_, _ = fmt.Fprintf(w, "data: {\"jsonrpc\":\"2.0\",\"id\":\"mine\",\"result\":{\"session\":%q}}\n\n", <-answered)
+		default:
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	t.Cleanup(remote.Close)
+	c := startPlacard(t, "run", remote.URL+"/mcp", "--require", "none")
+	c.send(`{"jsonrpc":"2.0","id":"mine","method":"initialize","params":{}}`)
+	c.next()
+	c.send(`{"jsonrpc":"2.0","id":"first","result":{}}`)
+	if answer := c.next(); !strings.Contains(answer, `"session":"one"`) {
+		t.Error(answer)
+	}
 }
 
 func TestAGuardedServerStopsEverywhere(t *testing.T) {
@@ -406,6 +468,11 @@ func TestAGuardedPackageOutlastsItsRegistry(t *testing.T) {
 	})
 	startSetting(t, "client.json").initialize().call("process", "tides@1.0.0")
 	registry.Intercept(nil)
+	// Trying another version does not change the one that the client runs.
+	expect(0, "Connected", "connect", tidesTarget, "--accept", "--allow-command", "--var=port=Brest", "--var-env=API_KEY=KEY")
+	startSetting(t, "client.json").initialize().call("process", "tides@1.0.0")
+	t.Setenv("API_KEY", "")
+	startSetting(t, "client.json").initialize("API_KEY, which --var-env names, is not set")
 	registry.SetStatus("com.example/tides", "1.0.0", "deleted")
 	startSetting(t, "client.json").initialize("has deleted it")
 }

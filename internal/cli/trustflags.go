@@ -3,14 +3,17 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/limit"
 )
 
@@ -114,6 +117,10 @@ func (a *app) printVerified(service *connect.Service, options connect.Options) {
 	printEvidence(a.log, service.Entry)
 	for _, note := range service.Notes {
 		printEvidenceRow(a.log, "note", note)
+	}
+	if target, err := url.Parse(strings.TrimSpace(service.Report.Target)); err == nil && config.URLHoldsSecret(target) {
+		a.warn("the URL seems to hold a key, which the lock file and any setting will hold too; do not share those, " +
+			"and use --token-env instead if the server takes the key in a header")
 	}
 	for _, change := range service.Accepted {
 		a.log.labelled(yellow, "accepted", ": %s", change)

@@ -55,10 +55,19 @@ func (f File) Of(identifier string) ([]Consent, error) {
 	return slices.DeleteFunc(consents, func(c Consent) bool { return !urn.Equal(c.Identifier, identifier) }), err
 }
 
+// Find returns the user's consent to exactly this command for a server, or nil if they have given none.
+func (f File) Find(identifier, command string) (*Consent, error) {
+	consents, err := f.Of(identifier)
+	if i := slices.IndexFunc(consents, func(c Consent) bool { return c.Command == command }); i >= 0 {
+		return &consents[i], nil
+	}
+	return nil, err
+}
+
 // Allows reports whether the user has agreed to exactly this command for a server.
 func (f File) Allows(identifier, command string) (bool, error) {
-	consents, err := f.Of(identifier)
-	return slices.ContainsFunc(consents, func(c Consent) bool { return c.Command == command }), err
+	found, err := f.Find(identifier, command)
+	return found != nil, err
 }
 
 // Add records a consent. Earlier ones for the server stay, since other clients may still use them.

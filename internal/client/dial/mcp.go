@@ -96,7 +96,8 @@ func suggestsOtherTransport(err error) bool {
 // openOver connects over the named HTTP transport, and lists the tools.
 func (d *Dialer) openOver(ctx context.Context, transport string, patience time.Duration) (*connection, error) {
 	open := func(revision string) (*connection, error) { return d.openOverAs(ctx, transport, revision, patience) }
-	if d.isSurveying && transport == catalog.TransportHTTP {
+	// Definitions are first read with a handshake, and a server may write them differently without one.
+	if d.screen != nil && transport == catalog.TransportHTTP {
 		return withHandshakeFirst(open)
 	}
 	return open("")

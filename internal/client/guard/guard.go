@@ -50,7 +50,9 @@ type Guard struct {
 	watch lockfile.Watch
 	// stored is the server's part of the lock file as it was last read, and pins has its pins by key.
 	stored *lockfile.Guard
-	pins   map[definition.Key]lockfile.Pin
+	pins   map[definition.Key]pinned
+	// isStateless says which kind of revision the session has, and isGreeted that this is known.
+	isStateless, isGreeted bool
 	// listed has the definitions that the server has listed and that matched their pins.
 	listed map[definition.Key]definition.Definition
 	// blocked has those that a list has shown changed since the session began, whether in it or in another.
@@ -108,13 +110,13 @@ func (g *Guard) PinFirst(ctx context.Context, all []definition.Definition) error
 			return // Another session came first.
 		}
 		stored.HasLists = true
-		pinned := pinsByKey(stored)
+		pins := indexPins(stored, g.isStateless)
 		for _, d := range all {
-			_, isPinned := pinned[d.Key]
+			_, isPinned := pins[d.Key]
 			hasChanged := g.config.HasChanged != nil && !g.signed[d.Hash] && g.config.HasChanged(d)
 			if !isPinned && !isAmbiguous[d.Key] && !hasChanged && isNamed(d) {
-				pinned[d.Key] = g.pinOf(d)
-				stored.Pins = append(stored.Pins, pinned[d.Key])
+				pins[d.Key] = pinned{Pin: g.pinOf(d)}
+				stored.Pins = append(stored.Pins, pins[d.Key].Pin)
 			}
 		}
 	})
@@ -134,7 +136,7 @@ func (g *Guard) Check(ctx context.Context, key definition.Key) (ijson.Value, err
 	case g.blocked[key]:
 		return nil, fmt.Errorf("the %s %.128q cannot be used: %w, since it is new or has changed; a person must run: %s",
 			key.Kind, key.Name, ErrWithheld, g.reviewCommand())
-	case !isListed || listed.Hash != g.pins[key].Hash:
+	case !isListed || !g.matches(listed):
 		return nil, fmt.Errorf("the %s %.128q cannot be used: %w, so Placard has not checked it; "+
 			"if it should be there, a person must run: %s", key.Kind, key.Name, ErrNotListed, g.reviewCommand())
 	}

@@ -31,22 +31,28 @@ type ReviewedChange struct {
 	lockfile.Change
 	// Before is the pinned definition, or "" if this one is new.
 	Before string
-	// IsDue reports that a decision applies to it. Once a person has been shown any of a server's
+	// IsDue reports that a decision applies to it. Once a person has been shown any of the
 	// changes, a decision is about those, and not about one that has come since.
 	IsDue bool
 }
 
 // Reviews returns the waiting changes of some records.
 func Reviews(records []*lockfile.Record) []Review {
+	wasAnyShown := slices.ContainsFunc(records, func(record *lockfile.Record) bool {
+		return record.Guard != nil && slices.ContainsFunc(record.Guard.Waiting, func(c lockfile.Change) bool { return c.IsShown })
+	})
 	var reviews []Review
 	for _, record := range records {
 		if record.Guard == nil || len(record.Guard.Waiting) == 0 {
 			continue
 		}
 		review := Review{Name: record.Guard.Name, Identifier: record.Identifier}
-		pins := pinsByKey(record.Guard)
-		wasAnyShown := slices.ContainsFunc(record.Guard.Waiting, func(change lockfile.Change) bool { return change.IsShown })
+		withHandshake, stateless := indexPins(record.Guard, false), indexPins(record.Guard, true)
 		for _, change := range record.Guard.Waiting {
+			pins := withHandshake
+			if change.IsStateless {
+				pins = stateless
+			}
 			review.Changes = append(review.Changes,
 				ReviewedChange{Change: change, Before: pins[change.Key()].Definition, IsDue: change.IsShown || !wasAnyShown})
 		}

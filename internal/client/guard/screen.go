@@ -43,6 +43,9 @@ func (g *Guard) Filter(ctx context.Context, method string, result ijson.Value) (
 	if err := g.refresh(ctx); err != nil {
 		return nil, err
 	}
+	if isList && !g.isGreeted {
+		g.setRevisionKind(true) // Only there can a list come first.
+	}
 	if isList {
 		return g.filterList(ctx, kind, result.Object())
 	}
@@ -95,10 +98,11 @@ func (g *Guard) filterGreeting(ctx context.Context, result ijson.Object) (ijson.
 		// An older server may answer server/discover with anything, and its client goes on to initialize.
 		return result.Without(member).Value(), nil
 	}
+	g.setRevisionKind(result.Get("protocolVersion") == nil)
 	live := definition.OfInstructions(result.Text(member))
 	if _, isPinned := g.pins[live.Key]; !isPinned && !g.stored.HasLists {
 		err := g.update(ctx, func(stored *lockfile.Guard) {
-			if _, isPinned := pinsByKey(stored)[live.Key]; !isPinned {
+			if _, isPinned := indexPins(stored, g.isStateless)[live.Key]; !isPinned {
 				setPin(stored, g.pinOf(live))
 			}
 		})
@@ -110,11 +114,9 @@ func (g *Guard) filterGreeting(ctx context.Context, result ijson.Object) (ijson.
 	if g.matches(live) {
 		return result.Value(), nil
 	}
-	pinned, _ := ijson.Parse([]byte(g.pins[live.Key].Definition)) // With no pin that can be read, none are passed.
-	return result.Without(member).WithText(member, pinned.Text()).Value(), nil
+	instructions, _ := ijson.Parse([]byte(g.pins[live.Key].Definition)) // With no pin that can be read, none are passed.
+	return result.Without(member).WithText(member, instructions.Text()).Value(), nil
 }
-
-func (g *Guard) matches(d definition.Definition) bool { return g.pins[d.Key].Hash == d.Hash }
 
 // compare blocks and records each definition that differs from its pin, or pins it if the user accepts signed changes.
 func (g *Guard) compare(ctx context.Context, live []definition.Definition) {

@@ -70,39 +70,11 @@ func (g *Guard) adopt(stored *lockfile.Guard) {
 			delete(g.listed, key) // The server may still have the change, so it must list this one again.
 		}
 	}
-	g.stored, g.pins = stored, pinsByKey(stored)
+	g.stored, g.pins = stored, indexPins(stored, g.isStateless)
 }
 
 func isAmong(changes []lockfile.Change, hash string) bool {
 	return slices.ContainsFunc(changes, func(change lockfile.Change) bool { return change.Hash == hash })
-}
-
-func pinsByKey(stored *lockfile.Guard) map[definition.Key]lockfile.Pin {
-	pins := make(map[definition.Key]lockfile.Pin, len(stored.Pins))
-	for _, pin := range stored.Pins {
-		pins[pin.Key()] = pin
-	}
-	return pins
-}
-
-func (g *Guard) pinOf(d definition.Definition) lockfile.Pin {
-	text := string(d.JSON)
-	if g.config.Redact != nil {
-		text = g.config.Redact(text)
-	}
-	return lockfile.Pin{Kind: d.Kind, Name: d.Name, Hash: d.Hash, Definition: text}
-}
-
-// setPin pins a definition, in place of any other of its name and of its own wait.
-func setPin(stored *lockfile.Guard, pin lockfile.Pin) {
-	stored.Waiting = slices.DeleteFunc(stored.Waiting, func(change lockfile.Change) bool {
-		return change.Key() == pin.Key() && change.Hash == pin.Hash
-	})
-	if i := slices.IndexFunc(stored.Pins, func(old lockfile.Pin) bool { return old.Key() == pin.Key() }); i >= 0 {
-		stored.Pins[i] = pin
-		return
-	}
-	stored.Pins = append(stored.Pins, pin)
 }
 
 // addWaiting records changes, as far as the limits allow, so that a server cannot fill the disk.

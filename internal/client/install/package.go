@@ -20,7 +20,7 @@ type PackageRequest struct {
 	Environment map[string]string
 }
 
-// PackageName returns the usual name in a client for a package's server, from the name in its server.json.
+// PackageName returns the usual name in a client for a package, or a server from a registry, from the name in its server.json.
 // It has the namespace's last label, since many publishers call their server "mcp".
 func PackageName(serverName string) string {
 	namespace, own, _ := strings.Cut(strings.ToLower(serverName), "/")

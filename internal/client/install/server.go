@@ -154,6 +154,7 @@ var nonAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]+`)
 
 // defaultServerName joins a host and an entry's own name, as in "example-com-tides".
 func defaultServerName(host, identifier string) string {
+	identifier, _, _ = strings.Cut(identifier, "?") // That of a live server is its URL, whose query may hold a key.
 	ownName := strings.Join(urn.OwnName(identifier), "-")
 	name := strings.ToLower(fmt.Sprintf("%.60s-%.40s", host, ownName))
 	return strings.Trim(nonAlphanumeric.ReplaceAllString(name, "-"), "-")

@@ -80,6 +80,12 @@ func (a *arranger) takeRuntimeArgument(words []Text) (rest []Text) {
 		flag, value, hasValue = name, slices.Concat(literal(attached), word[1:]), true
 	}
 	written := []Text{word}
+	if state := nextWord(rest); slices.Contains(a.runner.switches, flag) && (state == "true" || state == "false") {
+		// The runner would take that word for the package to run.
+		if rest = rest[1:]; state == "false" {
+			return rest
+		}
+	}
 	if !hasValue && len(rest) > 0 && a.isValueOf(flag, rest[0]) {
 		value, written, rest = rest[0], append(written, rest[0]), rest[1:]
 	}
@@ -96,11 +102,18 @@ func (a *arranger) takeRuntimeArgument(words []Text) (rest []Text) {
 	return rest
 }
 
+func nextWord(words []Text) string {
+	if len(words) == 0 {
+		return ""
+	}
+	return words[0].Public()
+}
+
 // isValueOf reports whether the word after a flag is its value. Only the runner knows for certain.
 func (a *arranger) isValueOf(flag string, next Text) bool {
 	text := next.Public()
 	if slices.Contains(a.runner.switches, flag) {
-		return text == "true"
+		return false
 	}
 	return slices.Contains(a.runner.takesValue, flag) || (!strings.HasPrefix(text, "-") && a.pinOwn(next) == "")
 }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -15,36 +16,38 @@ var baseVariables = []string{
 	// Proxies and certificates
 	"ALL_PROXY", "HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_DIR",
 	"SSL_CERT_FILE",
-	// Where a runner finds its engine
-	"DOCKER_CERT_PATH", "DOCKER_CONFIG", "DOCKER_CONTEXT", "DOCKER_HOST", "DOCKER_TLS_VERIFY", "DOTNET_ROOT",
 }
 
-// basePrefixes start the names of the locale's variables, and of those that lead a runner to the user's mirror or cache.
-var basePrefixes = []string{"LC_", "NPM_CONFIG_", "PIP_", "UV_"}
+// runnerPrefixes start the names of the variables that lead each runner to the user's mirror, cache or engine.
+var runnerPrefixes = map[string]string{
+	"npx": "NPM_CONFIG_", "npm": "NPM_CONFIG_", "uvx": "UV_", "uv": "UV_",
+	"docker": "DOCKER_", "dnx": "DOTNET_", "dotnet": "DOTNET_",
+}
 
 // credentialWords mark those of a runner's variables that hold a credential, such as UV_PUBLISH_TOKEN.
 var credentialWords = []string{"AUTH", "CREDENTIAL", "KEY", "OTP", "PASSWORD", "SECRET", "TOKEN"}
 
-// isBaseVariable reports whether a NAME=value pair of the user's environment goes to every package.
-func isBaseVariable(pair string) bool {
+// isBaseVariable reports whether a NAME=value pair of the user's environment goes to a program that runs a package.
+func isBaseVariable(program, pair string) bool {
 	name, _, _ := strings.Cut(strings.ToUpper(pair), "=")
-	if slices.Contains(baseVariables, name) {
+	if slices.Contains(baseVariables, name) || strings.HasPrefix(name, "LC_") {
 		return true
 	}
+	prefix := runnerPrefixes[strings.TrimSuffix(filepath.Base(program), filepath.Ext(program))]
 	isCredential := slices.ContainsFunc(credentialWords, func(word string) bool { return strings.Contains(name, word) })
-	return hasAnyPrefix(name, basePrefixes) && !isCredential
+	return prefix != "" && strings.HasPrefix(name, prefix) && !isCredential
 }
 
 // codeLoadingPrefixes start the names of further variables that make a runner or an interpreter load other code.
 var codeLoadingPrefixes = []string{
-	"BASH_ENV", "DOTNET_STARTUP", "DYLD_", "LD_", "NODE_OPTIONS", "NODE_PATH", "NUGET_",
-	"PYTHONHOME", "PYTHONPATH", "PYTHONSTARTUP",
+	"BASH_ENV", "DOCKER_", "DOTNET_", "DYLD_", "LD_", "NODE_OPTIONS", "NODE_PATH", "NPM_CONFIG_", "NUGET_", "PIP_",
+	"PYTHONHOME", "PYTHONPATH", "PYTHONSTARTUP", "UV_",
 }
 
 // steersRunner reports whether a variable that a package declares can change what is downloaded or run.
 func steersRunner(name string) bool {
 	name = strings.ToUpper(name)
-	return slices.Contains(baseVariables, name) || hasAnyPrefix(name, basePrefixes) || hasAnyPrefix(name, codeLoadingPrefixes)
+	return slices.Contains(baseVariables, name) || hasAnyPrefix(name, codeLoadingPrefixes)
 }
 
 func hasAnyPrefix(text string, prefixes []string) bool {

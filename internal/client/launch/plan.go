@@ -36,7 +36,7 @@ func (r *Recipe) Fill(values map[string]string) (*Plan, error) {
 	})
 	plan.Vars = map[string]string{}
 	for _, v := range r.Variables {
-		if !v.Secret && values[v.Name] != v.Default {
+		if !v.Secret && (values[v.Name] != v.Default || slices.Contains(r.emptied, v.Name)) {
 			plan.Vars[v.Name] = values[v.Name]
 		}
 	}

@@ -48,7 +48,7 @@ func Start(command Command, stderr io.Writer) (*Process, error) {
 	}
 	base := os.Environ()
 	if !command.KeepsEnvironment {
-		base = slices.DeleteFunc(base, func(pair string) bool { return !isBaseVariable(pair) })
+		base = slices.DeleteFunc(base, func(pair string) bool { return !isBaseVariable(command.Program, pair) })
 	}
 	cmd.Env = slices.Concat(base, command.Env)
 	cmd.Stderr = stderr

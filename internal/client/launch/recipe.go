@@ -24,7 +24,9 @@ type Recipe struct {
 	// Variables are what the user may supply.
 	Variables []catalog.Variable
 
-	runner runner
+	// emptied names the variables whose default the user has taken away.
+	emptied []string
+	runner  runner
 	// pinned is the package at its exact version, as the runner takes it.
 	pinned string
 	// source is the URL of the package's registry, or "" for the runner's usual one.
@@ -89,16 +91,22 @@ func (r *Recipe) read(isOnUsualRegistry bool) (err error) {
 	return nil
 }
 
-// WithSecrets returns the recipe with more of its variables marked as secret. Publishers often leave a key unmarked.
-func (r *Recipe) WithSecrets(names []string) *Recipe {
-	marked := *r
-	marked.Variables = slices.Clone(r.Variables)
-	for i, variable := range marked.Variables {
-		if slices.Contains(names, variable.Name) {
-			marked.Variables[i].Secret, marked.Variables[i].Choices = true, nil
+// Adjusted returns the recipe as the user's values change it. Publishers often leave a key unmarked,
+// so secrets names more variables that are secret. A value that is given as empty takes a default away.
+func (r *Recipe) Adjusted(given map[string]string, secrets []string) *Recipe {
+	adjusted := *r
+	adjusted.Variables = slices.Clone(r.Variables)
+	adjusted.emptied = nil
+	for i, variable := range adjusted.Variables {
+		if slices.Contains(secrets, variable.Name) {
+			adjusted.Variables[i].Secret, adjusted.Variables[i].Choices = true, nil
+		}
+		if value, isGiven := given[variable.Name]; isGiven && value == "" && variable.Default != "" {
+			adjusted.Variables[i].Default = ""
+			adjusted.emptied = append(adjusted.emptied, variable.Name)
 		}
 	}
-	return &marked
+	return &adjusted
 }
 
 // KeyVariable returns the name of the variable that the user's API key goes in: the first secret that is not among the filled.

@@ -59,6 +59,7 @@ func TestAPackageBecomesACommand(t *testing.T) {
 		{members: npm + arguments("runtime", "-y", `\--yes`), want: "npx -y @a/b@1.2.3"},
 		{members: npm + arguments("runtime", "-y=@a/b@latest"), want: "npx -y @a/b@1.2.3"},
 		{members: npm + arguments("runtime", "@a/b", "mcp"), want: "npx -y @a/b@1.2.3 mcp"},
+		{members: pypi + arguments("runtime", "--isolated=true", "-q=false"), want: "uvx --isolated b==1.2"},
 		{members: pypi + arguments("runtime", "--from=b[mcp]"), want: "uvx --from 'b[mcp]==1.2' b"},
 		{members: pypi + arguments("runtime", "--from", "b", "b-mcp"), want: "uvx --from b==1.2 b-mcp", caution: "command b-mcp"},
 		{

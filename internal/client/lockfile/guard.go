@@ -22,6 +22,8 @@ type Pin struct {
 	Kind definition.Kind `json:"kind"`
 	Name string          `json:"name,omitzero"`
 	Hash string          `json:"hash"`
+	// IsStateless marks a definition as it was given in MCP 2026-07-28 or later, which has no handshake.
+	IsStateless bool `json:"stateless,omitzero"`
 	// Definition is the JSON, with the user's credentials hidden. It is kept as text, since
 	// a server could otherwise nest it so deeply that the whole file could not be read.
 	Definition string `json:"definition"`

@@ -44,6 +44,11 @@ func (r *relay) readClient() {
 				r.write(ijson.Value(`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"Parse error"}}`).Object())
 			}
 			for _, message := range messages {
+				// The queue waits for the answer to initialize, and the server may first want an answer of its own.
+				if message.Text("method") == "" && r.isInitializing.Load() {
+					r.fromClient(message)
+					continue
+				}
 				select {
 				case queue <- message:
 				case <-r.ctx.Done():
@@ -119,10 +124,14 @@ func (r *relay) takeRequest(message ijson.Object) {
 		}
 		return
 	}
-	r.dispatch(req)
-	if req.method == methodInitialize {
-		r.await(req) // What follows belongs to the session that this begins.
+	if req.method != methodInitialize {
+		r.dispatch(req)
+		return
 	}
+	r.isInitializing.Store(true)
+	defer r.isInitializing.Store(false)
+	r.dispatch(req)
+	r.await(req) // What follows belongs to the session that this begins.
 }
 
 // rememberClient keeps what the relay needs to make requests in the client's name.

@@ -55,7 +55,8 @@ type relay struct {
 	// pinning is held during the first use, and reopening while a session that the server has ended is replaced.
 	pinning, reopening sync.Mutex
 	// lastHeard is when the server last sent anything, in Unix nanoseconds.
-	lastHeard atomic.Int64
+	lastHeard      atomic.Int64
+	isInitializing atomic.Bool
 
 	mu sync.Mutex
 	// pending has the requests that wait for the server, by the JSON of their IDs.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"maps"
 	"net/http"
 	"net/url"
 	"sync"
@@ -97,8 +98,12 @@ func (p *Pipe) Post(ctx context.Context, message ijson.Object, tool ijson.Value,
 		drain(response.Body)
 		return nil
 	}
-	if id := response.Header.Get(sessionHeader); c.method == methodInitialize && id != "" {
-		c.request.Header.Set(sessionHeader, id)
+	if c.method == methodInitialize {
+		// The session begins here, since the server may ask the client something before it answers.
+		begun := p.newSession()
+		begun.id = response.Header.Get(sessionHeader)
+		maps.Copy(c.request.Header, begun.header())
+		p.replace(begun)
 	}
 	reader := &answerReader{Transport: p.wire, call: c, others: p.receive}
 	answer, err := reader.await(response, false)
@@ -106,9 +111,9 @@ func (p *Pipe) Post(ctx context.Context, message ijson.Object, tool ijson.Value,
 		return err
 	}
 	if c.method == methodInitialize {
-		begun := p.newSession()
-		begun.id, begun.revision = c.request.Header.Get(sessionHeader), answer.Get("result").Object().Text("protocolVersion")
-		p.replace(begun)
+		p.mu.Lock()
+		p.session.revision = answer.Get("result").Object().Text("protocolVersion")
+		p.mu.Unlock()
 	}
 	answered(answer)
 	reader.draining.Wait() // The connection can be used again only if the context outlives the body.
