@@ -15,7 +15,7 @@ func PackageCommand(
 	credentials Credentials,
 	allow func(*launch.Plan) error,
 ) (launch.Command, []string, error) {
-	recipe = recipe.WithSecrets(credentials.SecretVars)
+	recipe = recipe.Adjusted(credentials.Vars, credentials.SecretVars)
 	given := map[string]string{}
 	maps.Copy(given, credentials.Vars)
 	if credentials.Token != "" {
