@@ -151,6 +151,7 @@ type Session struct {
 	// ToolChanges say how Tools differ from those in the lock file. A guarded server has [Session.Withheld] instead.
 	ToolChanges []ToolChange
 
+	service *Service
 	session *dial.Session
 	// guard is nil for a server that has none.
 	guard *guard.Guard
@@ -192,6 +193,7 @@ func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, e
 		ToolsJSON:   json.RawMessage(ijson.Array(live.ToolsJSON)),
 		ServerJSON:  json.RawMessage(live.ServerJSON),
 		Differences: live.Differences(s.Entry.Entry, s.Entry.Card),
+		service:     s,
 		session:     live,
 	}
 	if g != nil {

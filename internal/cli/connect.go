@@ -97,6 +97,7 @@ func (a *app) runConnect(cmd *cobra.Command, f *connectFlags, target string) err
 	if err := errors.Join(f.checkToolArguments(cmd), f.checkAgentFlags()); err != nil {
 		return err
 	}
+	f.onRefusal = func(refusal *connect.Refusal) { a.logRefusedCall(f, refusal) }
 	service, err := a.verifyService(cmd, &f.trustFlags, target, f.wantedKind())
 	if err != nil {
 		return a.reportNotFound(f.asJSON, target, err)

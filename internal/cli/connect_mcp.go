@@ -10,12 +10,16 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/placard/placard/connect"
+	"github.com/placard/placard/internal/client/calllog"
 	"github.com/placard/placard/internal/client/lenient"
 	"github.com/placard/placard/internal/format/ijson"
 )
 
 // useMCPServer opens a session, and calls the tool that --call names. Without --call, it lists the tools.
-func (a *app) useMCPServer(ctx context.Context, f *connectFlags, conn connection) error {
+func (a *app) useMCPServer(ctx context.Context, f *connectFlags, conn connection) (err error) {
+	if f.tool != "" {
+		defer func() { a.logCall(f, conn, err) }()
+	}
 	session, err := conn.service.MCP(ctx, conn.credentials)
 	if err != nil {
 		return err
@@ -51,6 +55,24 @@ func (a *app) useMCPServer(ctx context.Context, f *connectFlags, conn connection
 		return exitErrorf(exitFailed, "%s reported an error", f.tool)
 	}
 	return nil
+}
+
+// logCall logs the call that --call asked for.
+func (a *app) logCall(f *connectFlags, conn connection, err error) {
+	calls := openCallLog("connect", func(text string) { a.warn(text) })
+	defer calls.Close()
+	isToolsOwnError := err != nil && conn.report.Result.IsSet()
+	calls.Service(conn.service, "").Add(calllog.KindTool, f.tool, calllog.OutcomeOf(err, isToolsOwnError))
+}
+
+// logRefusedCall logs a --call, if there is one, to a service that did not pass.
+func (a *app) logRefusedCall(f *connectFlags, refusal *connect.Refusal) {
+	if f.tool == "" {
+		return
+	}
+	calls := openCallLog("connect", func(text string) { a.warn(text) })
+	defer calls.Close()
+	calls.Target(refusal.Entry.Identifier, refusal.Entry.Identifier).Add(calllog.KindTool, f.tool, calllog.Refused)
 }
 
 // addSession records what a server told of itself when the session began.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/internal/client/advice"
+	"github.com/placard/placard/internal/client/policy"
 )
 
 // These are the exit statuses other than success.
@@ -47,7 +48,7 @@ func withExitStatus(err error) error {
 	case errors.Is(err, context.Canceled):
 		return exitErrorf(exitNotFound, "interrupted")
 	case isRefusal, errors.Is(err, connect.ErrRejected), errors.Is(err, connect.ErrCommandNotAllowed),
-		errors.Is(err, connect.ErrWithheld), errors.Is(err, connect.ErrNotListed):
+		errors.Is(err, connect.ErrWithheld), errors.Is(err, connect.ErrNotListed), errors.Is(err, policy.ErrRefused):
 		return exitErrorf(exitFailed, "%s", advice.Explain(err))
 	case errors.Is(err, connect.ErrNotFound), errors.Is(err, connect.ErrUnreachable), errors.Is(err, connect.ErrUnauthorized):
 		return exitErrorf(exitNotFound, "%s", advice.Explain(err))

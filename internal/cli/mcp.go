@@ -4,6 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
@@ -13,12 +17,14 @@ import (
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/mcptools"
 	"github.com/placard/placard/internal/client/unattended"
+	"github.com/placard/placard/internal/limit"
 )
 
 type mcpFlags struct {
-	fetch    fetchFlags
-	settings settingsFlag
-	model    modelFlag
+	fetch          fetchFlags
+	settings       settingsFlag
+	model          modelFlag
+	reverify, idle time.Duration
 }
 
 func (a *app) mcpCommand() *cobra.Command {
@@ -26,7 +32,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Give an agent search, verify and call, as an MCP server on standard input",
-		Long: "An MCP server on standard input and output. Your settings file holds the registries, the\n" +
+		Long: "An MCP server on standard input and output. placard settings sets the registries, the\n" +
 			"policy, the tokens, and whether it may call tools; the agent can change none of them.\n" +
 			"With no registry set, it searches a local copy of the official MCP Registry.",
 		Example: "  placard install --self --client claude-code",
@@ -36,10 +42,22 @@ func (a *app) mcpCommand() *cobra.Command {
 	f.fetch.addTo(cmd)
 	f.settings.addTo(cmd)
 	f.model.addTo(cmd)
+	cmd.Flags().
+		DurationVar(&f.reverify, "reverify", limit.Reverify, "verify a server again before any use that comes this long after")
+	cmd.Flags().
+		DurationVar(&f.idle, "idle", limit.IdleSession, "close a server's session when it has not been used for this long")
 	return cmd
 }
 
 func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
+	if f.reverify < 0 || f.idle < 0 {
+		return errors.New("--reverify and --idle take a time such as 1m, or 0")
+	}
+	// A client that has gone must end the server, which then ends each package. These signals would only kill this process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
+
 	find, err := f.fetch.discoverOptions()
 	if err != nil {
 		return err
@@ -52,7 +70,7 @@ func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
 	if lockFile == "" {
 		lockFile, err = lockfile.DefaultPath()
 		if err != nil {
-			return fmt.Errorf(`%w; name a lock file with "lock:" in %s`, err, settings.File)
+			return fmt.Errorf("%w; name a lock file with: placard settings set lock FILE --settings FILE", err)
 		}
 	}
 	client, err := discover.NewClient(find)
@@ -66,13 +84,20 @@ func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
 	if err != nil {
 		a.warn(err.Error()) // Sites can still be searched.
 	}
-	server := mcptools.New(mcptools.Config{
+	stderr := newSharedLog(a.log)
+	calls := openCallLog("mcp", stderr.warn)
+	defer calls.Close()
+	err = mcptools.Serve(ctx, mcptools.Config{
 		User:      unattended.User{Settings: settings, Consents: consentFile(), TokenDir: tokenFolder()},
 		Connect:   connect.Options{Find: client.Options(), Lock: lockFile, Require: requiredStatuses[settings.Require]},
 		LoadModel: work.loadModel,
 		Mirrors:   mirrors,
-	})
-	err = server.Run(ctx, &mcp.StdioTransport{})
+		Reverify:  f.reverify,
+		Idle:      f.idle,
+		Log:       calls,
+		Warn:      stderr.warn,
+		Escape:    func(text string) string { return escape(text, "") },
+	}, &mcp.StdioTransport{})
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -81,19 +82,33 @@ func (a *app) runRun(cmd *cobra.Command, f *runFlags, args []string) error {
 	if cmd.Flags().Changed("timeout") {
 		options.Silence = f.fetch.timeout
 	}
+	s := &supervisor{calls: openCallLog("run", stderr.warn), warn: stderr.warn}
+	defer s.calls.Close()
+	s.server = s.calls.Target(cmp.Or(f.name, args[0]), "")
+	if err := s.readRules(f); err != nil {
+		return a.tellClient(ctx, options, s.logFailure(err))
+	}
 	if cmd.ArgsLenAtDash() == 0 {
-		return withExitStatus(a.relayCommand(ctx, f, args, options, stderr.warn))
+		return withExitStatus(a.relayCommand(ctx, f, args, options, s))
 	}
-	service, credentials, err := a.verifyToRun(cmd, f, args[0])
+	service, credentials, err := a.verifyToRun(cmd, f, args[0], s)
 	if err != nil {
-		return withExitStatus(a.tellClient(ctx, options, err))
+		return withExitStatus(a.tellClient(ctx, options, s.logFailure(err)))
 	}
-	credentials.Warn = stderr.warn
-	return withExitStatus(service.Relay(ctx, credentials, options))
+	credentials.Warn = s.notify(ctx)
+	return withExitStatus(s.logFailure(service.Relay(ctx, credentials, s.watch(options))))
 }
 
-// verifyToRun verifies a target, and gathers the credentials for it.
-func (a *app) verifyToRun(cmd *cobra.Command, f *runFlags, target string) (*connect.Service, connect.Credentials, error) {
+// verifyToRun verifies a target, applies the user's rules, and gathers the credentials for it.
+func (a *app) verifyToRun(
+	cmd *cobra.Command,
+	f *runFlags,
+	target string,
+	s *supervisor,
+) (*connect.Service, connect.Credentials, error) {
+	if err := s.policy.CheckTarget(cmd.Context(), target); err != nil {
+		return nil, connect.Credentials{}, err
+	}
 	options, err := a.serviceOptions(cmd, &f.trustFlags, target, catalog.KindMCP)
 	if err != nil {
 		return nil, connect.Credentials{}, err
@@ -113,6 +128,10 @@ func (a *app) verifyToRun(cmd *cobra.Command, f *runFlags, target string) (*conn
 			err, f.connectCommandLine(cmd, target, refusal.Entry.Identifier))
 	}
 	if err != nil {
+		return nil, connect.Credentials{}, err
+	}
+	s.server = s.calls.Service(service, f.name)
+	if s.grant, err = s.policy.ForService(cmd.Context(), service, f.name); err != nil {
 		return nil, connect.Credentials{}, err
 	}
 	a.printVerified(service, options)

@@ -14,17 +14,18 @@ import (
 // relayCommand stands for a command of the user's own. It needs no consent, since the user or their client
 // could as well have run it directly, and it keeps the environment that it would have had then.
 func (a *app) relayCommand(
-	ctx context.Context, f *runFlags, words []string, options connect.RelayOptions, warn func(string),
+	ctx context.Context, f *runFlags, words []string, options connect.RelayOptions, s *supervisor,
 ) error {
-	path, err := lockPath(f.lockFile)
-	if err != nil {
-		return a.tellClient(ctx, options, err)
+	s.server = s.calls.Target(f.name, lockfile.CommandPrefix+f.name)
+	var err error
+	if s.grant, err = s.policy.ForCommand(ctx, f.name); err != nil {
+		return a.tellClient(ctx, options, s.logFailure(err))
 	}
-	g, err := guard.ForCommand(ctx, guard.Config{Store: lockfile.Path(path), Notify: warn}, f.name)
+	g, err := guard.ForCommand(ctx, guard.Config{Store: s.policy.Lock, Notify: s.notify(ctx)}, f.name)
 	if err != nil {
-		return a.tellClient(ctx, options, err)
+		return a.tellClient(ctx, options, s.logFailure(err))
 	}
 	command := launch.Command{Program: words[0], Args: words[1:], KeepsEnvironment: true}
 	dialer := dial.NewCommandDialer(command, f.name, nil, f.fetch.timeout)
-	return relay.Run(ctx, relay.Server{Dialer: dialer, Guard: g}, relay.Options(options))
+	return s.logFailure(relay.Run(ctx, relay.Server{Dialer: dialer, Guard: g}, relay.Options(s.watch(options))))
 }

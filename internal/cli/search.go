@@ -228,7 +228,10 @@ func (f *searchFlags) validate() error {
 		return nil
 	}
 	if len(f.registries) != 1 {
-		return errors.New("--token-env is for one --registry; for several, give each a tokenEnv in your settings")
+		return errors.New(
+			"--token-env is for one --registry; for several, run for each: " +
+				"placard settings add registries URL --token-env VARIABLE",
+		)
 	}
 	_, err := secretFromEnvironment("--token-env", f.tokenEnv)
 	return err

@@ -157,11 +157,11 @@ func TestTheStdioServerKeepsToTheUsersSettings(t *testing.T) {
 	w, _ := newUser(t)
 	publishTidesAndTax(w)
 	registry := servertest.StartRegistry(t, w, "registry: {sources: [example.com]}")
-	start := func(settings string) func(tool string, arguments J, pattern string) {
+	start := func(settings string, flags ...string) func(tool string, arguments J, pattern string) {
 		file := servertest.Must(userConfigPath("settings.yaml"))
 		servertest.Must(0, os.MkdirAll(filepath.Dir(file), 0o700))
 		servertest.Must(0, os.WriteFile(file, EditorEncodings([]byte(settings))["UTF-16LE"], 0o600))
-		command := exec.CommandContext(t.Context(), "placard", "mcp", "--map", "*="+w.URL)
+		command := exec.CommandContext(t.Context(), "placard", append([]string{"mcp", "--map", "*=" + w.URL}, flags...)...)
 		client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
 		session := servertest.Must(client.Connect(t.Context(), &mcp.CommandTransport{Command: command}, nil))
 		t.Cleanup(func() { _ = session.Close() })
@@ -182,7 +182,7 @@ func TestTheStdioServerKeepsToTheUsersSettings(t *testing.T) {
 	call("search", J{"text": "tides"}, `^false .*no copy of it here yet`)
 	call("search", J{"text": "tides", "sites": []string{"example.com"}}, `^false .*example.com:tides`)
 	call("discover", J{"target": "example.com"}, `^false .*"total":2`)
-	call("list_tools", tides, `^true .*"tokens:"`)
+	call("list_tools", tides, `^true .*placard settings add tokens https://example.com --token-env`)
 	call("call_tool", echo(tides, "hello"), `^true calling is off`)
 
 	call = start("registries: [" + registry.URL + "]\nallowCalls: true\n" +
@@ -204,7 +204,7 @@ func TestTheStdioServerKeepsToTheUsersSettings(t *testing.T) {
 		t.Errorf("a refused endpoint had %d requests", asked)
 	}
 
-	call = start("require: none\nlock: other.json\nallowCalls: true\ntokens: {example.com: KEY}")
+	call = start("require: none\nlock: other.json\nallowCalls: true\ntokens: {example.com: KEY}", "--reverify", "0")
 	call("call_tool", echo(tax, "no key went here"), `^false no key`)
 	w.Put("https://example.com/tax.json", ServerCard("https://example.com/mcp"))
 	call("call_tool", echo(tax, "hello"), `^true .*endpoint`)

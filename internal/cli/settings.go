@@ -59,7 +59,12 @@ func (f *settingsFlag) read() (*settings.Settings, error) {
 	if _, err := os.Stat(f.file); err != nil {
 		return nil, fmt.Errorf("--settings: %w", err)
 	}
-	return settings.Read(f.file)
+	named, err := settings.Read(f.file)
+	if err != nil {
+		return nil, err
+	}
+	named.IsNamed = true
+	return named, nil
 }
 
 func readDefaultSettings() (*settings.Settings, error) {

@@ -29,6 +29,8 @@ type trustFlags struct {
 	allowsCommand bool
 	// fallbackKind is no flag: placard install sets it, since it takes a skill too.
 	fallbackKind catalog.Kind
+	// onRefusal is no flag: placard connect sets it, to log a call that is refused.
+	onRefusal func(*connect.Refusal)
 }
 
 func (f *trustFlags) addTo(cmd *cobra.Command) {
@@ -80,6 +82,12 @@ func (a *app) serviceOptions(cmd *cobra.Command, f *trustFlags, target string, k
 		return options, err
 	}
 	options.Kind = kind
+	// A mistake in the settings stops nothing here, since without them less is accepted.
+	if settings, err := f.settings.read(); err == nil {
+		options.AcceptSignedFrom = settings.AcceptSigned
+	} else {
+		a.warn("your settings were not used: " + err.Error())
+	}
 	if f.require == "" && a.isInteractive() {
 		options.AllowUnsigned = a.confirmUnsigned
 	}
@@ -101,6 +109,9 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 	}
 	service, err := connect.Verify(cmd.Context(), wholePathOfServerJSON(target), options)
 	if refusal, ok := errors.AsType[*connect.Refusal](err); ok {
+		if f.onRefusal != nil {
+			f.onRefusal(refusal)
+		}
 		return nil, a.reportRefusal(cmd, f.asJSON, target, refusal)
 	}
 	if err != nil {

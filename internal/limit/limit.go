@@ -206,6 +206,11 @@ const (
 	Relist = 5 * time.Minute
 	// Silence is how long a request through a guard may wait, by default, while the server sends nothing.
 	Silence = 10 * time.Minute
+	// Reverify is how long placard mcp relies on a verification by default, and IdleSession how long it keeps an unused session.
+	Reverify    = 5 * time.Minute
+	IdleSession = 10 * time.Minute
+	// DeniedLookup is the longest wait to learn the addresses of a server that the user's rules deny.
+	DeniedLookup = 5 * time.Second
 	// DNS is the timeout for looking up a site's DNS records.
 	DNS = 3 * time.Second
 	// Statement is the timeout of one database statement.
@@ -242,3 +247,13 @@ const (
 
 // MiB formats a size in bytes as whole mebibytes, such as "32 MiB", which is how the docs give limits.
 func MiB(size int64) string { return fmt.Sprintf("%d MiB", size>>20) }
+
+// These bound what placard mcp and placard run keep.
+const (
+	// LastingSessions is the number of servers with which placard mcp keeps a session.
+	LastingSessions = 16
+	// ConfirmedArguments is the size of the arguments that a person can be asked to confirm.
+	ConfirmedArguments = 64 << 10
+	// CallLog is the size at which the log of calls moves on to a new file. One earlier file is kept.
+	CallLog = 2 << 20
+)

@@ -15,14 +15,14 @@ import (
 )
 
 // discover lists a target's entries.
-func (c Config) discover(ctx context.Context, input targetInput) (any, error) {
-	return c.listEntries(ctx, input, summarizeEntry)
+func (s *Server) discover(ctx context.Context, input targetInput) (any, error) {
+	return s.listEntries(ctx, input, summarizeEntry)
 }
 
 // verify lists a target's entries with their evidence, and says whether each meets the user's policy.
-func (c Config) verify(ctx context.Context, input targetInput) (any, error) {
-	required := cmp.Or(c.Connect.Require, trust.Identity)
-	return c.listEntries(ctx, input, func(entry discover.Entry) object {
+func (s *Server) verify(ctx context.Context, input targetInput) (any, error) {
+	required := cmp.Or(s.Connect.Require, trust.Identity)
+	return s.listEntries(ctx, input, func(entry discover.Entry) object {
 		summary := summarizeEntry(entry)
 		summary["signer"] = entry.Signer
 		summary["covers"] = entry.Covers
@@ -35,9 +35,9 @@ func (c Config) verify(ctx context.Context, input targetInput) (any, error) {
 
 // listEntries reads a target, and returns its first entries as describe gives them.
 // The result is shorter than that of placard verify --json, because a model pays for each word.
-func (c Config) listEntries(ctx context.Context, input targetInput, describe func(discover.Entry) object) (any, error) {
+func (s *Server) listEntries(ctx context.Context, input targetInput, describe func(discover.Entry) object) (any, error) {
 	const maxAttemptsShown = 16
-	options := c.Connect.Find
+	options := s.Connect.Find
 	options.Entry = input.Entry
 	options.ReadCards = true
 	report, err := discover.Find(ctx, input.Target, options)

@@ -16,8 +16,8 @@ type searchInput struct {
 	Verify bool           `json:"verify,omitempty" jsonschema:"Check each result with its publisher. Otherwise claimedStatus is only a registry's word."`
 }
 
-func (c Config) search(ctx context.Context, input searchInput) (any, error) {
-	request, err := c.newSearchRequest(ctx, input)
+func (s *Server) search(ctx context.Context, input searchInput) (any, error) {
+	request, err := s.newSearchRequest(ctx, input)
 	if err != nil {
 		return nil, err
 	}
@@ -35,39 +35,43 @@ func (c Config) search(ctx context.Context, input searchInput) (any, error) {
 				status.Registry, status.PendingVectors))
 		}
 	}
-	return report, nil
+	return report, s.keepPinnedNames(ctx, report)
 }
 
-func (c Config) searchTools(ctx context.Context, input searchInput) (any, error) {
-	request, err := c.newSearchRequest(ctx, input)
+func (s *Server) searchTools(ctx context.Context, input searchInput) (any, error) {
+	request, err := s.newSearchRequest(ctx, input)
 	if err != nil {
 		return nil, err
 	}
-	return search.FindTools(ctx, *request)
+	report, err := search.FindTools(ctx, *request)
+	if err != nil {
+		return nil, err
+	}
+	return report, s.keepPinnedTools(ctx, report)
 }
 
 // newSearchRequest returns a search of the sites that the agent names, or else of the registries in the user's settings.
-func (c Config) newSearchRequest(ctx context.Context, input searchInput) (*search.Request, error) {
+func (s *Server) newSearchRequest(ctx context.Context, input searchInput) (*search.Request, error) {
 	request := &search.Request{
 		Text:   input.Text,
 		Filter: input.Filter,
 		Limit:  min(max(input.Limit, 0), limit.PageSize),
 		Sites:  input.Sites,
 		Verify: input.Verify,
-		Find:   c.Connect.Find,
+		Find:   s.Connect.Find,
 	}
 	switch {
 	case len(input.Sites) > limit.Links:
 		return nil, fmt.Errorf("name at most %d sites", limit.Links)
 	case len(input.Sites) > 0:
-		model, err := c.LoadModel(ctx)
+		model, err := s.LoadModel(ctx)
 		if err != nil {
 			return nil, err
 		}
 		request.Model = model
 	default:
-		request.Registries = c.Settings.SearchRegistries()
-		request.Mirrors = c.Mirrors
+		request.Registries = s.Settings.SearchRegistries()
+		request.Mirrors = s.Mirrors
 	}
 	return request, nil
 }

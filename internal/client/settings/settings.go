@@ -1,4 +1,4 @@
-// Package settings reads a user's settings.yaml.
+// Package settings reads and changes a user's settings.yaml.
 package settings
 
 import (
@@ -10,22 +10,34 @@ import (
 	"strings"
 
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/client/lockfile"
+	"github.com/placard/placard/internal/client/policy"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/config/yamlfile"
 	"github.com/placard/placard/internal/fetch/mcpregistry"
+	"github.com/placard/placard/internal/format/shell"
+	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/search"
 )
 
-// Settings are a user's choices for placard search and placard mcp. docs/searching.md describes each key.
+// Settings are a user's choices for placard search, mcp and run. docs/settings.md describes each key.
 type Settings struct {
 	yamlfile.Place `json:"-"`
 	// File is the path of the settings file, which need not exist.
-	File       string           `json:"-"`
-	Registries []*config.Target `json:"registries" like:"registry,upstreams"`
-	Require    string           `json:"require" like:"policy,trust"`
-	Lock       string           `json:"lock" like:"lockFile"`
-	AllowCalls bool             `json:"allowCalls" like:"call,calls,calling"`
-	Tokens     []Token          `json:"tokens" like:"credentials,keys,secrets"`
+	File         string           `json:"-"`
+	Registries   []*config.Target `json:"registries" like:"registry,upstreams"`
+	Require      string           `json:"require" like:"policy,trust"`
+	Lock         string           `json:"lock" like:"lockFile"`
+	AllowCalls   bool             `json:"allowCalls" like:"call,calls,calling"`
+	Tokens       []Token          `json:"tokens" like:"credentials,keys,secrets"`
+	Guard        bool             `json:"guard" like:"pin,guarded"`
+	Confirm      bool             `json:"confirm" like:"ask,confirmDestructive"`
+	Allow        []policy.Rule    `json:"allow" like:"allowed,allowlist"`
+	Deny         []policy.Rule    `json:"deny" like:"denied,denylist,block"`
+	AcceptSigned []string         `json:"acceptSigned" like:"accept,acceptSignedFrom"`
+
+	// IsNamed reports that the user named the file, so that a command which changes it must name it too.
+	IsNamed bool `json:"-"`
 }
 
 // A Token names the environment variable that holds the credential for an origin.
@@ -42,8 +54,12 @@ func Read(file string) (*Settings, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
+	return parse(yamlfile.InFile(file), file, data)
+}
+
+func parse(locator yamlfile.Locator, file string, data []byte) (*Settings, error) {
 	s := &Settings{File: file}
-	if err := yamlfile.Decode(yamlfile.InFile(file), data, s); err != nil {
+	if err := yamlfile.Decode(locator, data, s); err != nil {
 		return nil, err
 	}
 	errs := new(yamlfile.ErrorList)
@@ -54,7 +70,33 @@ func Read(file string) (*Settings, error) {
 		s.Tokens[i].normalizeOrigin(errs)
 		s.Tokens[i].checkEnv(errs)
 	}
+	for _, rules := range [][]policy.Rule{s.Allow, s.Deny} {
+		for i := range rules {
+			rules[i].Normalize(errs)
+		}
+	}
+	for i, publisher := range s.AcceptSigned {
+		var err error
+		if s.AcceptSigned[i], err = hostname.Domain(publisher); err != nil {
+			errs.Fail(s.Place, "acceptSigned", "%w", err)
+		}
+	}
 	return s, errs.Err()
+}
+
+// Policy returns the user's rules. find and lock are where it may look up a denied server.
+func (s *Settings) Policy(find discover.Options, lock lockfile.Store) policy.Policy {
+	find.MCPRegistries = s.MCPRegistries()
+	return policy.Policy{Allow: s.Allow, Deny: s.Deny, Find: find, Lock: lock}
+}
+
+// Command returns the placard settings command that has some arguments, and changes these settings.
+func (s *Settings) Command(arguments string) string {
+	if !s.IsNamed {
+		return "placard settings " + arguments
+	}
+	absolute, _ := filepath.Abs(s.File) // A client starts Placard in a folder of its own choosing.
+	return "placard settings " + arguments + " --settings " + shell.Quote(absolute)
 }
 
 // resolveLockPath expands "~/" in the lock file's path, and resolves a relative path against the settings file's folder.

@@ -22,10 +22,12 @@ type User struct {
 	TokenDir string
 }
 
-// Restrict returns options under which nothing is accepted, no warning is used up, and no new command starts.
+// Restrict returns options under which no warning is used up, no new command starts,
+// and nothing is accepted but the signed changes that the settings name.
 func (u User) Restrict(options connect.Options) connect.Options {
 	options.Accept = false
 	options.KeepToolChanges = true
+	options.AcceptSignedFrom = u.Settings.AcceptSigned
 	options.AllowUnsigned = nil
 	options.AllowCommand = func(command connect.Command) error {
 		isAllowed, err := u.Consents.Allows(command.Identifier, command.Line)

@@ -31,16 +31,16 @@ func (t *Transport) allow(c *call) error {
 }
 
 func (t *Transport) filter(c *call, result ijson.Value) (ijson.Value, error) {
+	if c.method == methodListTools && result.Object().Get("ttlMs").IsSet() {
+		// The SDK would answer from its cache for this long, and a change to the server's list would go unseen.
+		result = result.Object().Without("ttlMs").Value()
+	}
 	if t.Screen == nil {
 		return result, nil
 	}
 	result, err := t.Screen.Filter(c.ctx, c.method, result)
 	if err != nil {
 		return nil, ScreenError{err}
-	}
-	if c.method == methodListTools {
-		// The SDK would answer from its cache for this long, and the screen would not see the server's list.
-		result = result.Object().Without("ttlMs").Value()
 	}
 	return result, nil
 }
