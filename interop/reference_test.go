@@ -39,8 +39,7 @@ func TestImportingTheReferenceServers(t *testing.T) {
 		script := "js/node_modules/@modelcontextprotocol/server-" + server.name + "/dist/index.js"
 		endpoint := start(t, "node", "--import", typeScriptLoader, "js/stdio-bridge.mts", script, server.argument)
 		initArgs = append(initArgs, "--mcp", endpoint.String())
-		origin := &url.URL{Scheme: "http", Host: endpoint.Host}
-		application.Handle(server.path, &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(origin) }})
+		application.Handle(server.path, proxyToBridge(endpoint))
 	}
 	placard(t, 0, "placard.yaml says https://example.com/memory/mcp", initArgs...)
 	got := regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAll(must(os.ReadFile(configFile)), []byte("127.0.0.1:3000"))
@@ -101,14 +100,25 @@ func TestEveryToolOfAReferenceServerIsSigned(t *testing.T) {
 	placard(t, 0, "up to date", "sync", "--check", "-c", remote+"/placard.yaml")
 
 	// A guard holds the server to the signed list, and finds nothing to withhold.
-	application := httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: endpoint.Host})
+	application := proxyToBridge(endpoint)
 	site := httptest.NewServer(must(must(publish.Open(remote + "/placard.yaml")).Handler(application)))
 	defer site.Close()
 	options := connect.Options{Find: discover.Options{Map: map[string]string{"*": site.URL}}, Lock: remote + "/lock.json"}
 	service := must(connect.Verify(t.Context(), "example.com", options))
 	session := must(service.Guarded("").MCP(t.Context(), connect.Credentials{}))
-	defer session.Close()
+	defer func() { _ = session.Close() }()
 	if err := session.Withheld(); err != nil || !service.Entry.SignsDefinitions() || len(session.Tools) == 0 {
 		t.Errorf("%d tools, and %v", len(session.Tools), err)
 	}
+}
+
+// proxyToBridge passes requests on to a bridge. Without full duplex, the start of an answer closes
+// the request's body while the proxy may still be reading it, and the answer then breaks off.
+func proxyToBridge(endpoint *url.URL) http.Handler {
+	origin := &url.URL{Scheme: "http", Host: endpoint.Host}
+	proxy := &httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(origin) }}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		must(0, http.NewResponseController(w).EnableFullDuplex())
+		proxy.ServeHTTP(w, r)
+	})
 }

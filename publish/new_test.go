@@ -26,6 +26,7 @@ func TestGoValuesGiveTheSameSiteAsYAML(t *testing.T) {
 	skill := []byte("---\nname: charts\ndescription: Reads charts.\n---\nLook.\n")
 	fromYAML := must(publish.OpenFS(fstest.MapFS{
 		"card.json": {Data: card}, "charts/SKILL.md": {Data: skill}, "api.json": {Data: []byte(`{"openapi":"3.1.0"}`)},
+		"tools.json": {Data: []byte("\ufeff{\"tools\":\r\n[{\"title\": \"Phase\", \"name\": \"phase\"}]}")},
 		"placard.yaml": {Data: []byte(`
 domain: example.com
 name: "No: # é"
@@ -45,6 +46,7 @@ resources:
     extensions: {com.example.more: {list: [true]}}
     mcp: {url: /mcp, sse: /sse, auth: bearer, link: endpoint, headers: {X-Team: "{team}"}}
   - {identifier: "urn:air:example.com:pilot", a2a: card.json, inline: true}
+  - {name: moon, mcp: {url: /moon, definitions: tools.json}}
   - name: more
     resources:
       - {name: charts, skill: charts}
@@ -68,6 +70,9 @@ resources:
 				},
 			},
 			{Identifier: "urn:air:example.com:pilot", AgentCard: card, Inline: true},
+			{Name: "moon", MCP: &publish.MCPServer{
+				URL: "/moon", Definitions: []byte(`{"tools":[{"name":"phase","title":"Phase"}]}`),
+			}},
 			{Name: "more", Resources: []publish.Resource{
 				{Name: "charts", Skill: fstest.MapFS{"SKILL.md": {Data: skill}}},
 				{Name: "api", Content: []byte(`{"openapi":"3.1.0"}`), FileName: "api.json", Type: "application/json"},
@@ -82,8 +87,8 @@ resources:
 		project.Now = func() time.Time { return now }
 	}
 	want, got := must(fromYAML.Build()), must(fromGo.Build())
-	if len(got.Files) != len(want.Files) || got.Entries != 6 {
-		t.Fatalf("got %d entries in %d files, want 6 in %d", got.Entries, len(got.Files), len(want.Files))
+	if len(got.Files) != len(want.Files) || got.Entries != 7 {
+		t.Fatalf("got %d entries in %d files, want 7 in %d", got.Entries, len(got.Files), len(want.Files))
 	}
 	for i, file := range want.Files {
 		if !reflect.DeepEqual(got.Files[i], file) {

@@ -89,10 +89,11 @@ func printToolCoverage(out *printer, entry discover.Entry) {
 
 // describeDefinitions returns the start of a sentence, such as "3 tools and 1 prompt are".
 func describeDefinitions(definitions *catalog.Definitions) string {
-	if len(definitions.Prompts) == 0 {
-		return plural(len(definitions.Tools), "tool is", "tools are")
+	tools, prompts := len(definitions.Tools), len(definitions.Prompts)
+	if prompts == 0 {
+		return plural(tools, "tool is", "tools are")
 	}
-	return plural(len(definitions.Tools), "tool", "tools") + " and " + plural(len(definitions.Prompts), "prompt", "prompts") + " are"
+	return plural(tools, "tool", "tools") + " and " + plural(prompts, "prompt", "prompts") + " are"
 }
 
 // describePackageCoverage says what a signature over a package's description proves.

@@ -103,7 +103,7 @@ func TestASignedChangeIsShownAsSigned(t *testing.T) {
 			Find: discover.Options{Map: map[string]string{"*": address}}, Lock: lock, AcceptSignedFrom: publishers,
 		}))
 		session := servertest.Must(service.Guarded("").MCP(t.Context(), connect.Credentials{}))
-		defer session.Close()
+		defer func() { _ = session.Close() }()
 		_, err := session.Call(t.Context(), "tides", nil)
 		return err
 	}

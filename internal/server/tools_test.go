@@ -44,6 +44,7 @@ func TestToolsAreFoundOneByOneAndLeadToTheirServers(t *testing.T) {
 		equal(t, foundTools(answer), []string{"office/get_levels"})
 		equal(t, answer.At("results/0/tool"), J{"name": "get_levels", "description": "Gives the tide.", "inputSchema": schema})
 		equal(t, answer.At("results/0/status"), "unsigned")
+		equal(t, answer.At("results/0/signed"), false)
 		readOpenAPI(t, node.Client).check(searchTools, J{"query": J{"text": text}}, answer)
 
 		answer = node.Want(200, search, searchFor(text, nil))
@@ -70,6 +71,25 @@ func TestToolsAreFoundOneByOneAndLeadToTheirServers(t *testing.T) {
 	publish(w, "a.example", withTools("a.example", "office", J{"name": "send", "description": "Sends an invoice."}))
 	node.Crawl()
 	equal(t, foundTools(node.Want(200, searchTools, searchFor("tide", nil))), []string(nil))
+}
+
+func TestOnlyAToolThatItsPublisherSignedIsMarkedSo(t *testing.T) {
+	w, key := NewWeb(t), NewKey("a.example")
+	tools := J{"tools": []J{{"name": "get_levels", "description": "Gives the tide."}}}
+	bound := J{"url": "https://a.example/tools.json", "digest": Digest(tools)}
+	card := ServerCard("https://a.example/mcp").With("_meta", J{"dev.placard/definitions": bound})
+	w.PublishKey(key)
+	w.Put("https://a.example/tools.json", tools)
+	w.Put("https://a.example/office.json", card)
+	office := Entry("a.example", "office").With("digest", Digest(card))
+	node := Start(t, meaningYAML, SQLite(t), Mapped(w), withEndpoint(NewEmbeddings(t, sea, money)))
+	for isSigned, entry := range map[bool]J{false: office, true: key.S3(office)} {
+		publish(w, "a.example", entry)
+		node.Crawl()
+		answer := node.Want(200, searchTools, searchFor("tide", nil))
+		equal(t, answer.At("results/0/tool"), J{"name": "get_levels", "description": "Gives the tide."})
+		equal(t, answer.At("results/0/signed"), isSigned)
+	}
 }
 
 func TestToolResultsAreSmallAndPagedAndNoOwnerFillsAPage(t *testing.T) {

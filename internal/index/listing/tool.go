@@ -123,7 +123,8 @@ func (t Tool) Compact(identifier string) CompactTool {
 		return len(quoted)
 	}
 	room := limit.ToolResult - otherBytes - size(identifier) - size(t.Name)
-	compact := CompactTool{Name: t.Name, Description: strings.Join(strings.Fields(t.Description), " "), InputSchema: t.InputSchema}
+	description := strings.Join(strings.Fields(t.Description), " ")
+	compact := CompactTool{Name: t.Name, Description: description, InputSchema: t.InputSchema}
 	if size(compact.Description) <= room {
 		return compact
 	}
