@@ -247,6 +247,27 @@ func TestAnAgentKeepsOneProcessForAPackage(t *testing.T) {
 	expectNoProcess(t, server)
 }
 
+func TestAClientThatLeavesInMidCallLeavesNoProcess(t *testing.T) {
+	registry, server, expect := newPackageUser(t)
+	server.Set(t, scriptedmcp.Script{Pages: [][]any{{scriptedmcp.Tool("hang", "Hangs.")}}})
+	changeSettings(t, "set allowCalls true")
+	expect(0, "hang", "connect", tidesTarget,
+		"--require", "none", "--var-env", "API_KEY=KEY", "--var", "port=a", "--allow-command")
+	c := startPlacard(t, "mcp", "--model", "none", "--timeout", "1h", "--map", "*="+registry.URL).initialize()
+	c.send(`{"jsonrpc":"2.0","id":9,"method":"tools/call","params":{"name":"call_tool","arguments":{"target":%q,"tool":"hang"}}}`,
+		tidesTarget)
+	for deadline := time.Now().Add(30 * time.Second); len(server.Calls()) == 0; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the call did not arrive")
+		}
+	}
+	if status := c.close(); status < 0 {
+		t.Errorf("it had to be killed:\n%s", &c.stderr)
+	}
+	expectNoProcess(t, server)
+	expectLog(t, `cancelled +mcp .* hang\n$`)
+}
+
 // expectNoProcess fails if any process of a server is left, on a system that can tell.
 func expectNoProcess(t *testing.T, server scriptedmcp.Server) {
 	t.Helper()
