@@ -149,7 +149,7 @@ func (a *app) printChangeReports(reports []changeReport) {
 		case report.publisherSigns:
 			a.out.labelled(red, "  Not signed", ": the publisher signs its tools, and this is not among them.")
 		default:
-			a.out.line("  Not signed: the publisher signs no tools, so nothing shows who made this change.")
+			a.out.line("  Not signed: no signed list of its tools was at hand, so nothing shows who made this change.")
 		}
 		a.printDiff(definition.Diff(report.Before, report.After))
 	}

@@ -43,8 +43,8 @@ type Config struct {
 // A Guard checks one session. It is safe for concurrent use.
 type Guard struct {
 	config Config
-	// signed has the hash of each signed definition, or is nil.
-	signed map[string]bool
+	// signed has each signed definition, or is nil.
+	signed map[identity]bool
 
 	mu    sync.Mutex
 	watch lockfile.Watch
@@ -64,6 +64,12 @@ type Guard struct {
 	isReviewed bool
 }
 
+// An identity tells one exact definition from all others. The hash alone would let a prompt pass for a tool.
+type identity struct {
+	kind definition.Kind
+	hash string
+}
+
 // New returns the guard for a new session. If nothing is pinned yet and the publisher has signed its definitions, it pins those.
 func New(ctx context.Context, config Config) (*Guard, error) {
 	g := &Guard{
@@ -77,9 +83,9 @@ func New(ctx context.Context, config Config) (*Guard, error) {
 	if config.Signed == nil {
 		return g, nil
 	}
-	g.signed = map[string]bool{}
+	g.signed = map[identity]bool{}
 	for _, signed := range definition.All(config.Signed) {
-		g.signed[signed.Hash] = true
+		g.signed[identity{signed.Kind, signed.Hash}] = true
 	}
 	return g, g.PinFirst(ctx, definition.All(config.Signed))
 }
@@ -113,7 +119,7 @@ func (g *Guard) PinFirst(ctx context.Context, all []definition.Definition) error
 		pins := indexPins(stored, g.isStateless)
 		for _, d := range all {
 			_, isPinned := pins[d.Key]
-			hasChanged := g.config.HasChanged != nil && !g.signed[d.Hash] && g.config.HasChanged(d)
+			hasChanged := g.config.HasChanged != nil && !g.signed[identity{d.Kind, d.Hash}] && g.config.HasChanged(d)
 			if !isPinned && !isAmbiguous[d.Key] && !hasChanged && isNamed(d) {
 				pins[d.Key] = pinned{Pin: g.pinOf(d)}
 				stored.Pins = append(stored.Pins, pins[d.Key].Pin)

@@ -123,7 +123,7 @@ func (g *Guard) compare(ctx context.Context, live []definition.Definition) {
 	var accepted []lockfile.Pin
 	var changes []lockfile.Change
 	for _, d := range live {
-		switch isSigned := g.signed[d.Hash]; {
+		switch isSigned := g.signed[identity{d.Kind, d.Hash}]; {
 		case g.matches(d):
 		case isSigned && g.config.AcceptsSigned:
 			accepted = append(accepted, g.pinOf(d))
@@ -162,7 +162,7 @@ func (g *Guard) compare(ctx context.Context, live []definition.Definition) {
 func (g *Guard) block(change lockfile.Change) {
 	key := change.Key()
 	_, isPinned := g.pins[key]
-	isRecorded := isAmong(g.stored.Waiting, change.Hash)
+	isRecorded := isAmong(g.stored.Waiting, change)
 	if isPinned || isRecorded {
 		g.blocked[key] = true
 		g.unrecorded[key] = !isRecorded

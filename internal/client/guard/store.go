@@ -59,7 +59,7 @@ func (g *Guard) adopt(stored *lockfile.Guard) {
 	isWaiting := map[definition.Key]bool{}
 	for _, change := range stored.Waiting {
 		isWaiting[change.Key()] = true
-		if g.stored != nil && !isAmong(g.stored.Waiting, change.Hash) {
+		if g.stored != nil && !isAmong(g.stored.Waiting, change) {
 			g.blocked[change.Key()] = true
 		}
 	}
@@ -73,26 +73,26 @@ func (g *Guard) adopt(stored *lockfile.Guard) {
 	g.stored, g.pins = stored, indexPins(stored, g.isStateless)
 }
 
-func isAmong(changes []lockfile.Change, hash string) bool {
-	return slices.ContainsFunc(changes, func(change lockfile.Change) bool { return change.Hash == hash })
+func isAmong(changes []lockfile.Change, wanted lockfile.Change) bool {
+	return slices.ContainsFunc(changes, func(c lockfile.Change) bool { return c.Kind == wanted.Kind && c.Hash == wanted.Hash })
 }
 
 // addWaiting records changes, as far as the limits allow, so that a server cannot fill the disk.
 // Of one name's changes it keeps those that a person was shown, and the latest.
 func addWaiting(stored *lockfile.Guard, changes []lockfile.Change) {
 	isNew := map[definition.Key]bool{}
-	isListed := map[string]*bool{}
+	isListed := map[identity]*bool{}
 	for _, change := range changes {
 		isNew[change.Key()] = true
-		isListed[string(change.Kind)+change.Hash] = change.Signed
+		isListed[identity{change.Kind, change.Hash}] = change.Signed
 	}
 	size := 0
 	var kept []lockfile.Change
 	for _, old := range stored.Waiting {
-		signed, isAgain := isListed[string(old.Kind)+old.Hash]
+		signed, isAgain := isListed[identity{old.Kind, old.Hash}]
 		if isAgain {
 			old.Signed = signed
-			delete(isListed, string(old.Kind)+old.Hash)
+			delete(isListed, identity{old.Kind, old.Hash})
 		}
 		if isAgain || old.IsShown || !isNew[old.Key()] {
 			kept = append(kept, old)
@@ -100,9 +100,9 @@ func addWaiting(stored *lockfile.Guard, changes []lockfile.Change) {
 		}
 	}
 	for _, change := range changes {
-		_, isMissing := isListed[string(change.Kind)+change.Hash]
+		_, isMissing := isListed[identity{change.Kind, change.Hash}]
 		if isMissing && len(kept) < limit.WaitingChanges && size+len(change.Definition) <= limit.Message {
-			delete(isListed, string(change.Kind)+change.Hash)
+			delete(isListed, identity{change.Kind, change.Hash})
 			kept = append(kept, change)
 			size += len(change.Definition)
 		}
