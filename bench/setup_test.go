@@ -179,14 +179,15 @@ func (r *rig) publish(count int) (signatures, different int) {
 func (r *rig) fill(db *store.Store, entries int) {
 	const sitesAtOnce = 500
 	for first := 0; first < entries/perSite; first += sitesAtOnce {
-		changes := make([]listing.Change, sitesAtOnce)
+		edits := make([]feeds.Edit, sitesAtOnce)
 		parallel.Each(sitesAtOnce, runtime.GOMAXPROCS(0), func(i int) {
-			changes[i] = listing.Diff(nil, r.listings(first+i), time.Now())
+			feed := store.Feed{Name: hostOf(first + i), Group: store.CrawledFeeds, Entries: perSite, CheckedAt: time.Now()}
+			edits[i] = feeds.Edit{Feed: feed, At: feed.CheckedAt}
+			edits[i].Replace(nil, r.listings(first+i))
 		})
 		Must(0, db.Write(r.b.Context(), func(tx store.Tx) error {
-			for i, change := range changes {
-				feed := store.Feed{Name: hostOf(first + i), Group: store.CrawledFeeds, CheckedAt: time.Now()}
-				Must(0, feeds.Write(r.b.Context(), tx, feed, change))
+			for i := range edits {
+				Must(0, edits[i].Write(r.b.Context(), tx))
 			}
 			return nil
 		}))

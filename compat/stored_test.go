@@ -101,6 +101,20 @@ func TestADatabaseAndItsBackupOpenWhole(t *testing.T) {
 			current.run(t, 0, "admin", "crawl", "--database", opened, "--map", "*="+w.URL)
 			current.run(t, 0, "search", "tides", "--registry", server.Origin,
 				"--filter", "publisher=example.com", "--filter", "verification.status=verified")
+			// The upgrade is no change to any entry that was stored.
+			if history := owner.Want(200, "GET /api/v1/changes?publisher=example.com", nil); history.At("changes/0") != nil {
+				t.Error(history.Body)
+			}
+			server.Kill()
+		}
+
+		// The keys that signed before the upgrade are known, so it hides no takeover.
+		publishTides(w, NewKey("example.com"), "https://example.com/mcp")
+		current.run(t, 0, "admin", "restore", "backup.db", "--replace")
+		current.run(t, 0, "admin", "crawl", "--map", "*="+w.URL)
+		history := current.serve(t, w).Want(200, "GET /api/v1/changes?publisher=example.com", nil)
+		if !slices.Equal(history.Texts("changes", "kind"), []string{"keys-replaced"}) {
+			t.Error(history.Body)
 		}
 	})
 }

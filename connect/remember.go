@@ -21,6 +21,10 @@ func (s *Service) Remember() error {
 	return err
 }
 
+// WasRecorded reports whether the lock file had a record of the service when it was verified.
+// If not, this is a first use, and nothing has shown that its keys are the ones that it had before.
+func (s *Service) WasRecorded() bool { return s.recorded != nil }
+
 // writeLockRecord records the service in the lock file, as [Service.Remember] does. It records tools too, unless nil.
 func (s *Service) writeLockRecord(ctx context.Context, tools *lockfile.Tools) error {
 	if s.lock == nil || s.isUnchecked {

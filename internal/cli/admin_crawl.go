@@ -13,7 +13,10 @@ import (
 
 	"github.com/placard/placard/internal/backend/store"
 	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/internal/registry/crawl"
+	"github.com/placard/placard/internal/registry/watch"
+	"github.com/placard/placard/internal/registry/watch/webhook"
 )
 
 // A crawlReport adds up the outcomes of placard admin crawl.
@@ -26,7 +29,9 @@ type crawlReport struct {
 	Removed   int `json:"removed"`
 	// Problems are the sources that were not read whole.
 	Problems []*store.Source `json:"problems"`
-	Seconds  float64         `json:"seconds"`
+	// Probes is nil unless placard.yaml turns probes on. It counts them by what they found.
+	Probes  map[string]int `json:"probes,omitzero"`
+	Seconds float64        `json:"seconds"`
 }
 
 func (r *crawlReport) add(outcome crawl.Outcome) {
@@ -77,10 +82,13 @@ func (ad *admin) crawlOnce(ctx context.Context, db *store.Store, fetch *fetchFla
 	}
 	started := time.Now()
 	crawlErr := crawler.RunOnce(ctx, onStart, onOutcome)
-	report.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 	if bar != nil {
 		_ = bar.Finish()
 	}
+	if crawlErr == nil && crawler.Settings.Probe > 0 {
+		report.Probes, crawlErr = ad.probeOnce(ctx, crawler)
+	}
+	report.Seconds = time.Since(started).Round(time.Millisecond).Seconds()
 
 	// What was crawled is reported even if the crawl stopped early.
 	if err := ad.printCrawlReport(&report); err != nil {
@@ -90,6 +98,21 @@ func (ad *admin) crawlOnce(ctx context.Context, db *store.Store, fetch *fetchFla
 		return exitErrorf(exitNotFound, "interrupted; what was crawled is kept")
 	}
 	return crawlErr
+}
+
+// probeOnce probes every endpoint, and counts the outcomes.
+func (ad *admin) probeOnce(ctx context.Context, crawler *crawl.Crawler) (map[string]int, error) {
+	counts := map[string]int{}
+	var bar *progressbar.ProgressBar
+	onStart := func(endpoints int) { bar = ad.log.newProgressBar(int64(max(endpoints, 1)), "Probing") }
+	err := watch.Prober{Crawler: crawler}.RunOnce(ctx, onStart, func(outcome string) {
+		counts[outcome]++
+		_ = bar.Add(1)
+	})
+	if bar != nil {
+		_ = bar.Finish()
+	}
+	return counts, err
 }
 
 // newCrawler returns a crawler with the settings and the sources in placard.yaml, or with the defaults if there is no such file.
@@ -116,6 +139,10 @@ func (ad *admin) newCrawler(ctx context.Context, db *store.Store, fetch *fetchFl
 		ad.warn(fmt.Sprintf(`%s has no "registry:" line, so placard serve answers no search; add one`, path))
 		return crawl.New(crawlConfig)
 	}
+	// A server delivers what this crawl records, even one that has not been started yet.
+	if err := webhook.Keep(ctx, db, siteConfig.Registry.Webhooks, time.Now()); err != nil {
+		return nil, err
+	}
 	sources := crawl.Sources{Store: db}
 	if err := sources.Configure(ctx, siteConfig.Registry.Sources); err != nil {
 		return nil, err
@@ -134,6 +161,11 @@ func (ad *admin) printCrawlReport(r *crawlReport) error {
 	ad.out.line("Crawled %s in %.1f s: %d unchanged, %d failed. They hold %s: %d written, %d removed.",
 		plural(r.Sources, "source", "sources"), r.Seconds, r.Unchanged, r.Failed,
 		plural(r.Entries, "entry", "entries"), r.Written, r.Removed)
+	if r.Probes != nil {
+		ad.out.line("Probes: %d up, %d need credentials, %d not MCP, %d down, %d skipped.",
+			r.Probes[string(listing.LiveUp)], r.Probes[string(listing.LiveNeedsAuth)], r.Probes[string(listing.LiveNotMCP)],
+			r.Probes[string(listing.LiveDown)], r.Probes[watch.Skipped])
+	}
 	if r.Sources == 0 {
 		ad.log.line("Add one with placard admin source add DOMAIN. " +
 			"One that has sent Retry-After, or that a server has just crawled, is left out.")

@@ -77,7 +77,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.AddCommand(
 		a.discoverCommand(), a.verifyCommand(), a.searchCommand(), a.connectCommand(), a.installCommand(), a.mcpCommand(),
 		a.runCommand(), a.reviewCommand(), a.guardCommand(), a.listCommand(), a.removeCommand(),
-		a.settingsCommand(), a.logCommand(),
+		a.settingsCommand(), a.logCommand(), a.historyCommand(),
 		a.loginCommand(), a.logoutCommand(),
 		a.initCommand(), a.syncCommand(), a.buildCommand(), a.checkCommand(), a.keyCommand(),
 		a.serveCommand(), a.adminCommand(), a.modelCommand(), a.versionCommand(),

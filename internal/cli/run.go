@@ -135,6 +135,7 @@ func (a *app) verifyToRun(
 		return nil, connect.Credentials{}, err
 	}
 	a.printVerified(service, options)
+	a.warnOfReplacedKeys(cmd.Context(), &f.targetFlags, service, options.Find)
 	if service.Report.Preview != "" && f.lockFile == "" {
 		a.warn("a preview's pins last only for this session; name a file with --lock to keep them")
 	}

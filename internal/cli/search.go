@@ -264,20 +264,13 @@ func (f *searchFlags) chooseRegistries() ([]search.Registry, error) {
 	if f.registries == nil {
 		return settings.SearchRegistries(), nil
 	}
+	chosen, err := settings.Choose(f.registries)
+	if err != nil {
+		return nil, fmt.Errorf("--registry: %w", err)
+	}
 	var registries []search.Registry
-	for _, typed := range f.registries {
-		address, err := config.RegistryURL(typed)
-		if err != nil {
-			return nil, fmt.Errorf("--registry: %w", err)
-		}
-		// Without --token-env, a registry that is also in the settings gets the key that they name.
-		tokenEnv := f.tokenEnv
-		for _, known := range settings.Registries {
-			if tokenEnv == "" && known.URL == address {
-				tokenEnv = known.TokenEnv
-			}
-		}
-		registries = append(registries, search.Registry{URL: address, TokenEnv: tokenEnv})
+	for _, registry := range chosen {
+		registries = append(registries, search.Registry{URL: registry.URL, TokenEnv: cmp.Or(f.tokenEnv, registry.TokenEnv)})
 	}
 	return registries, nil
 }

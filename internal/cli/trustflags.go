@@ -118,6 +118,7 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 		return nil, withExitStatus(err)
 	}
 	a.printVerified(service, options)
+	a.warnOfReplacedKeys(cmd.Context(), &f.targetFlags, service, options.Find)
 	return service, nil
 }
 

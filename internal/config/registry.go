@@ -12,17 +12,19 @@ import (
 // Registry is the section that turns on crawling and search. docs/registry.md describes each key.
 type Registry struct {
 	yamlfile.Place    `json:"-"`
-	Sources           []*Source `json:"sources" like:"sites,domains,seeds,catalogs"`
-	Upstreams         []*Target `json:"upstreams" like:"peers,federation,registries"`
-	RateLimit         *Count    `json:"rateLimit"`
-	Access            string    `json:"access" like:"auth,private,public"`
-	MCPRegistryAccess string    `json:"mcpRegistryAccess" like:"mcpAccess,serversAccess,openMcpRegistry"`
-	OIDC              *OIDC     `json:"oidc" like:"oauth,issuer"`
-	Every             Period    `json:"every" like:"interval,crawlEvery,refresh"`
-	KeepStale         Period    `json:"keepStale" like:"staleAfter,expires,ttl"`
-	CrawlMemory       Size      `json:"crawlMemory" like:"memory,maxMemory,memoryLimit,budget"`
-	Model             string    `json:"model" like:"embedding"`
-	TakeRequests      bool      `json:"takeRequests" like:"submissions,submit,allowSubmissions,requests"`
+	Sources           []*Source  `json:"sources" like:"sites,domains,seeds,catalogs"`
+	Upstreams         []*Target  `json:"upstreams" like:"peers,federation,registries"`
+	RateLimit         *Count     `json:"rateLimit"`
+	Access            string     `json:"access" like:"auth,private,public"`
+	MCPRegistryAccess string     `json:"mcpRegistryAccess" like:"mcpAccess,serversAccess,openMcpRegistry"`
+	OIDC              *OIDC      `json:"oidc" like:"oauth,issuer"`
+	Every             Period     `json:"every" like:"interval,crawlEvery,refresh"`
+	KeepStale         Period     `json:"keepStale" like:"staleAfter,expires,ttl"`
+	Probe             Period     `json:"probe" like:"probes,probeEvery,healthCheck,live"`
+	Webhooks          []*Webhook `json:"webhooks" like:"webhook,hooks,notify,notifications"`
+	CrawlMemory       Size       `json:"crawlMemory" like:"memory,maxMemory,memoryLimit,budget"`
+	Model             string     `json:"model" like:"embedding"`
+	TakeRequests      bool       `json:"takeRequests" like:"submissions,submit,allowSubmissions,requests"`
 }
 
 // RegistryName is the last part of the identifier under which a site lists its own registry.
@@ -63,6 +65,7 @@ func (v *validator) checkRegistry(r *Registry) {
 	if r.OIDC != nil && v.site.Profiles != nil {
 		v.Fail(r.Place, "oidc", `profiles and the registry share their accounts; put "oidc" under "profiles", and it serves both`)
 	}
+	v.checkWebhooks(r)
 	r.Sources = v.checkSources(r.Sources)
 	r.Upstreams = NormalizeTargets(&v.ErrorList, r.Upstreams, RegistryURL)
 	if len(r.Upstreams) > limit.Upstreams {

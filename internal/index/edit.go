@@ -145,7 +145,7 @@ func (x *Index) editGroup(edits []edit) {
 		}
 		if e.added != nil {
 			x.add(e.added, e.features)
-			x.addTools(e.added, e.addition.Listing.Tools, e.toolFeatures)
+			x.addTools(e.added, e.addition.Listing.SearchedTools(), e.toolFeatures)
 			group = append(group, e.added)
 		}
 	}

@@ -66,6 +66,9 @@ type Index struct {
 
 	treeBuildMu sync.Mutex
 
+	// ProbeTimes has a lock of its own.
+	ProbeTimes ProbeTimes
+
 	// spareFacetBuffers is nil while a request is using them.
 	spareFacetBuffers atomic.Pointer[facetBuffers]
 }

@@ -69,6 +69,8 @@ type attributes struct {
 	// covers holds the parts of the entry that are signed, separated by spaces.
 	covers string
 	status trust.Status
+	// live is empty if the entry has not been probed.
+	live listing.LiveState
 }
 
 // newRecord builds the record of a listing. entry is the listing's members, and startHost is the host at which discovery began.
@@ -91,6 +93,7 @@ func newRecord(addition *Addition, entry ijson.Object, startHost string) *Record
 			mediaType: canonicalType(entry.Text("type")),
 			covers:    strings.Join(coveredParts(verification), " "),
 			status:    verification.Status,
+			live:      verification.LiveState(),
 		}),
 		compressed:  compress(addition.Body),
 		listedAt:    candidate.ListedAt,

@@ -6,6 +6,7 @@ import (
 	"unique"
 
 	"github.com/placard/placard/internal/format/urn"
+	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/internal/index/rank"
 	"github.com/placard/placard/internal/precedence"
 	"github.com/placard/placard/trust"
@@ -37,6 +38,7 @@ type savedRecord struct {
 	Publisher, Signer, Server, Owner                      string
 	MediaType, Covers                                     string
 	Status                                                trust.Status
+	Live                                                  listing.LiveState
 	Terms                                                 []uint64
 	Layout                                                string
 	Compressed                                            []byte
@@ -103,7 +105,7 @@ func (r *Record) saved() savedRecord {
 		Slot: r.slot, Feed: r.feed.Name, Identifier: r.Identifier, SortName: r.sortName,
 		Key: r.Key, UnversionedKey: r.unversionedKey, WordingHash: r.wordingHash, Version: r.version,
 		Publisher: domains.publisher, Signer: domains.signer, Server: domains.server, Owner: domains.owner.Value(),
-		MediaType: attributes.mediaType, Covers: attributes.covers, Status: attributes.status,
+		MediaType: attributes.mediaType, Covers: attributes.covers, Status: attributes.status, Live: attributes.live,
 		Terms: r.terms, Layout: r.layout.Value(), Compressed: r.compressed,
 		ListedAt: r.listedAt, ExpiresAt: r.expiresAt, StaleSince: r.staleSince, CreatedAt: r.createdAt, UpdatedAt: r.updatedAt,
 		Standing: r.standing, ToolSlots: r.toolSlots, ServerJSON: r.server, IsPrivate: r.isPrivate,
@@ -115,7 +117,7 @@ func (s *savedRecord) record(feed *Feed) *Record {
 		slot: s.Slot, feed: feed, Identifier: s.Identifier, sortName: s.SortName,
 		Key: s.Key, unversionedKey: s.UnversionedKey, wordingHash: s.WordingHash, version: s.Version,
 		domains:    unique.Make(domains{publisher: s.Publisher, signer: s.Signer, server: s.Server, owner: unique.Make(s.Owner)}),
-		attributes: unique.Make(attributes{mediaType: s.MediaType, covers: s.Covers, status: s.Status}),
+		attributes: unique.Make(attributes{mediaType: s.MediaType, covers: s.Covers, status: s.Status, live: s.Live}),
 		terms:      s.Terms, layout: unique.Make(s.Layout), compressed: s.Compressed,
 		listedAt: s.ListedAt, expiresAt: s.ExpiresAt, staleSince: s.StaleSince, createdAt: s.CreatedAt, updatedAt: s.UpdatedAt,
 		standing: s.Standing, toolSlots: s.ToolSlots, server: s.ServerJSON, isPrivate: s.IsPrivate,

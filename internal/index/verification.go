@@ -14,6 +14,7 @@ import (
 // These paths take only certain values, which [checkValue] enforces.
 const (
 	statusPath            = "verification.status"
+	livePath              = "verification.live.state"
 	stalePath             = "verification.stale"
 	servedByPublisherPath = "verification.servedByPublisher"
 )
@@ -27,6 +28,7 @@ var verificationGetters = map[string]verificationGetter{
 	statusPath:               func(v *listing.Verification) []string { return []string{string(v.Status)} },
 	stalePath:                func(v *listing.Verification) []string { return []string{strconv.FormatBool(v.Stale)} },
 	servedByPublisherPath:    func(v *listing.Verification) []string { return []string{strconv.FormatBool(v.ServedByPublisher)} },
+	livePath:                 func(v *listing.Verification) []string { return listUnlessEmpty(string(v.LiveState())) },
 	"verification.signer":    func(v *listing.Verification) []string { return listUnlessEmpty(v.Signer) },
 	"verification.checkedAt": func(v *listing.Verification) []string { return []string{v.CheckedAt.Format(time.RFC3339)} },
 	"verification.listedBy":  func(v *listing.Verification) []string { return listUnlessEmpty(v.ListedBy) },
@@ -68,6 +70,10 @@ func checkValue(field, path, value string) error {
 		// Every real status is at least as good as Failed, and no other string is.
 		if !trust.Status(value).AtLeast(trust.Failed) {
 			return newQueryError(field, "takes verified, identity, unverifiable, unsigned or failed")
+		}
+	case livePath:
+		if !slices.Contains(listing.LiveStates, listing.LiveState(value)) {
+			return newQueryError(field, "takes up, needs-auth, not-mcp or down")
 		}
 	case stalePath, servedByPublisherPath:
 		if value != "true" && value != "false" {

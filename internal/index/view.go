@@ -41,6 +41,7 @@ func (x *Index) View(showProfiles bool) *View {
 func (v *View) CurrentListing(r *Record) *listing.Listing {
 	l := r.Listing()
 	v.applyAge(r, &l.Verification)
+	v.applyLastProbe(r, l)
 	return l
 }
 
@@ -95,6 +96,7 @@ func (v *View) loadVerification(r *Record, out *listing.Verification) {
 		Covers:            covers,
 		ServedByPublisher: r.IsServedByPublisher(),
 		ListedBy:          r.feed.Name,
+		Live:              liveByState[attributes.live],
 	}
 	if r.feed.isLocal() {
 		out.ListedBy = v.Domain

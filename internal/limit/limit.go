@@ -174,6 +174,30 @@ const (
 	SearchRate = 50
 )
 
+// Limits on a registry's history, probes and webhooks.
+const (
+	// Changes limits the records of the history.
+	Changes = 500_000
+	// ChangesPerEntry and ChangesPerOwner limit those of one kind, from one source.
+	ChangesPerEntry = 100
+	ChangesPerOwner = 10_000
+	// ChangeAge is how long a record is kept.
+	ChangeAge = 365 * 24 * time.Hour
+	// ItemsInChange limits the endpoints, and the tools, that are named on each side of a record.
+	ItemsInChange = 16
+	// RememberedKeys limits the keys that are remembered of one signer.
+	RememberedKeys = 256
+	// MirrorToolBytes is [BytesFromTools] for the tools that probes find among the servers of one MCP registry.
+	MirrorToolBytes = 256 << 20
+	// LiveProbe is the timeout of one probe.
+	LiveProbe = 15 * time.Second
+	// Webhooks limits the webhooks of a registry, and WebhookTimeout is that of one delivery.
+	Webhooks       = 16
+	WebhookTimeout = 15 * time.Second
+	// RecentKeys is how long after a replacement of keys a first connection warns of it.
+	RecentKeys = 30 * 24 * time.Hour
+)
+
 // Limits on the bytes of memory that all of a registry's crawls may use together.
 const (
 	// CrawlMemory is the default limit.

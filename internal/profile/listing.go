@@ -67,6 +67,7 @@ func (s *Service) verifyCatalog(ctx context.Context, catalogURL string, bodyByUR
 			ServedBy:          s.Domain,
 			Verdict:           verdict,
 			Card:              card,
+			Keys:              verifier.Keys(ctx, s.Domain),
 		})
 	}
 	return entries, nil

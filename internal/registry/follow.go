@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -27,6 +28,7 @@ type Follower struct {
 	crawled *groupState
 	// profiles is nil if the site hosts none.
 	profiles *groupState
+	probes   probeState
 }
 
 // A groupState records how many of the changes to one group of feeds are in the index.
@@ -79,10 +81,8 @@ func (f *Follower) Follow(ctx context.Context, cores int) error {
 	// A failure in one group does not hold up the other.
 	profilesErr := f.followProfiles(ctx)
 	crawledErr := f.catchUp(ctx, f.crawled, cores)
-	if profilesErr != nil {
-		return profilesErr
-	}
-	return crawledErr
+	probesErr := f.followProbes(ctx)
+	return cmp.Or(profilesErr, crawledErr, probesErr)
 }
 
 func (f *Follower) followProfiles(ctx context.Context) error {

@@ -54,11 +54,12 @@ func (r *Registry) SearchTools(ctx context.Context, caller account.Caller, reque
 				listings[hit.Server] = s.view.CurrentListing(hit.Server)
 			}
 			l := listings[hit.Server]
+			tool := l.SearchedTools()[hit.Position]
 			s.markShown(hit.Key)
 			result := ToolResult{
 				Identifier: hit.Server.Identifier, Score: ard.Score(hit.Score), Status: l.Verification.Status,
-				Signed: l.Tools[hit.Position].IsSignedUnder(l.Verification.Status),
-				Tool:   l.Tools[hit.Position].Compact(hit.Server.Identifier),
+				Signed: tool.IsSignedUnder(l.Verification.Status),
+				Tool:   tool.Compact(hit.Server.Identifier),
 			}
 			if !l.Verification.ServedByPublisher {
 				result.ServedByPublisher = new(false)

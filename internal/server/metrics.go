@@ -20,6 +20,7 @@ type metrics struct {
 	requests *prometheus.HistogramVec
 	inFlight prometheus.Gauge
 	crawls   *prometheus.CounterVec
+	probes   *prometheus.CounterVec
 	reloads  *prometheus.CounterVec
 	log      *slog.Logger
 }
@@ -44,6 +45,10 @@ func newMetrics(s *Server) *metrics {
 		crawls: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "placard_crawls_total",
 			Help: "Crawls of a source: read, unchanged or failed.",
+		}, []string{"outcome"}),
+		probes: factory.NewCounterVec(prometheus.CounterOpts{
+			Name: "placard_probes_total",
+			Help: "Probes of an endpoint: up, needs-auth, not-mcp, down or skipped.",
 		}, []string{"outcome"}),
 		reloads: factory.NewCounterVec(prometheus.CounterOpts{
 			Name: "placard_reloads_total",
@@ -75,6 +80,12 @@ func (s *Server) addStateGauges(factory promauto.Factory) {
 	})
 	addGauge("placard_pending_vectors", "Entries and tools that have no vector yet.", func() float64 {
 		return float64(s.Registry.Follower.Index.PendingCount())
+	})
+	addGauge("placard_webhook_backlog", "Changes that webhooks have yet to be given.", func() float64 {
+		return float64(s.webhookTotals().Undelivered)
+	})
+	addGauge("placard_webhook_dropped", "Changes that were pruned before a webhook was given them.", func() float64 {
+		return float64(s.webhookTotals().Dropped)
 	})
 	addGauge("placard_sources_due", "Sources that wait for a crawl, or are in one.", func() float64 {
 		count, _ := s.config.Store.CountDue(context.Background(), s.config.Now()) // A failure shows in placard_database_up.

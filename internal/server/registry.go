@@ -62,7 +62,10 @@ func (s *Server) openRegistry(ctx context.Context) (err error) {
 		IsBusy:   s.Registry.IsBusy,
 		Now:      s.config.Now,
 	})
-	return err
+	if err != nil {
+		return err
+	}
+	return s.openWebhooks()
 }
 
 func (s *Server) newIndex() *index.Index {

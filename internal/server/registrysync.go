@@ -82,7 +82,7 @@ func (s *Server) ownListings(ctx context.Context, domain string) (listing.Set, e
 // discoverOwnEntries finds and verifies the site's own entries as any reader would, but reads the documents from memory.
 func (s *Server) discoverOwnEntries(ctx context.Context, domain string, site http.RoundTripper) ([]discover.Entry, error) {
 	// Every host is mapped so that DNS is not asked. The site itself answers each request, as the transport.
-	options := discover.Options{ReadCards: true, At: s.config.Now(), Map: map[string]string{"*": s.URL}}
+	options := discover.Options{ReadCards: true, ListKeys: true, At: s.config.Now(), Map: map[string]string{"*": s.URL}}
 	target := domain
 	if s.Site.Base == s.URL {
 		// A site under .localhost is built for the server's own address, so it is read as a preview of its domain.

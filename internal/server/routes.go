@@ -15,6 +15,7 @@ import (
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/registry/crawl"
 	"github.com/placard/placard/internal/server/a2aapi"
+	"github.com/placard/placard/internal/server/atomfeed"
 	"github.com/placard/placard/internal/server/gate"
 	"github.com/placard/placard/internal/server/mcpapi"
 	"github.com/placard/placard/internal/server/restapi"
@@ -87,6 +88,7 @@ func (s *Server) addRESTRoutes(mux *http.ServeMux, gates gate.Set) {
 	if s.Registry != nil {
 		rest.AddRegistry(gates.Registry, s.Registry)
 		rest.AddSources(gates.Registry, crawl.Sources{Store: s.config.Store})
+		mux.Handle("GET "+atomfeed.Path, &atomfeed.Feed{Registry: s.Registry, Gate: gates.Registry, Base: s.Site.Base})
 		mux.Handle(serversapi.Prefix, &serversapi.API{Registry: s.Registry, Gate: gates.Registry, Base: s.Site.Base})
 	}
 	if s.Profiles != nil {

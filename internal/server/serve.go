@@ -35,6 +35,7 @@ func (s *Server) Serve(ctx context.Context) error {
 		background.Go(func() { s.repeat(ctx, "crawling", registryPollInterval, s.runCrawler) })
 		background.Go(func() { s.repeat(ctx, "saving the index", quietBeforeSave, s.saveIndexWhenQuiet) })
 	}
+	s.startWatching(ctx, &background)
 	if s.Registry != nil && s.Registry.Vectors != nil {
 		background.Go(func() { s.repeat(ctx, "ranking by meaning", registryPollInterval, s.Registry.Vectors.Fill) })
 		background.Go(func() { s.repeat(ctx, "deleting unused vectors", pruneInterval, s.Registry.Vectors.Prune) })

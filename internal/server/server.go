@@ -22,6 +22,7 @@ import (
 	"github.com/placard/placard/internal/publisher/build"
 	"github.com/placard/placard/internal/registry"
 	"github.com/placard/placard/internal/registry/crawl"
+	"github.com/placard/placard/internal/registry/watch/webhook"
 	"github.com/placard/placard/internal/server/gate"
 )
 
@@ -62,6 +63,7 @@ type Server struct {
 
 	config      Config
 	crawler     *crawl.Crawler
+	webhooks    []*webhook.Sender
 	metrics     *metrics
 	certificate atomic.Pointer[tls.Certificate]
 	isStopping  atomic.Bool

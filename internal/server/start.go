@@ -61,6 +61,10 @@ func isUnavailable(err error) bool { return api.HasStatus(err, http.StatusServic
 
 // applyConfigToStore brings the stored profiles, sources and listings in line with placard.yaml.
 func (s *Server) applyConfigToStore(ctx context.Context) error {
+	// This comes first, so that a new webhook is told of what the rest changes.
+	if err := s.keepWebhooks(ctx); err != nil {
+		return err
+	}
 	if err := s.resignProfiles(ctx, resignTimeAtStart); err != nil {
 		return err
 	}

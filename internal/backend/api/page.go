@@ -25,8 +25,8 @@ var ErrPageToken = Invalid("pageToken", "is not one that an earlier page of this
 
 const defaultPageSize = 50
 
-// pageSize returns the size that the request asks for, or the default.
-func (r PageRequest) pageSize() (int, error) {
+// PageSize returns the size that the request asks for, or the default.
+func (r PageRequest) PageSize() (int, error) {
 	if r.Size == nil {
 		return defaultPageSize, nil
 	}
@@ -42,7 +42,7 @@ type ListFunc[T any] func(after string, maxItems int) ([]T, error)
 
 // ReadPage returns the page of a list that a request asks for. keyOf returns the key that the list is sorted by.
 func ReadPage[T any](request PageRequest, keyOf func(T) string, list ListFunc[T]) (*Page[T], error) {
-	size, err := request.pageSize()
+	size, err := request.PageSize()
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,9 @@
 package feeds
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/placard/placard/internal/backend/store"
 	"github.com/placard/placard/internal/index/listing"
@@ -27,17 +29,7 @@ func Read(ctx context.Context, r store.Reader, feed string) (listing.Set, error)
 	return set, nil
 }
 
-// Write stores a change to a feed. The caller must make sure that nothing else is writing that feed.
-func Write(ctx context.Context, tx store.Tx, feed store.Feed, change listing.Change) error {
-	rows := make([]*store.ListingRow, len(change.Written))
-	for i, row := range change.Written {
-		rows[i] = &store.ListingRow{Name: row.Name, Body: row.Body}
-	}
-	feed.Entries = change.Entries
-	return tx.PutFeed(ctx, &feed, rows, change.Removed)
-}
-
-// Replace locks a feed, and replaces its listings with set. The changes are dated feed.CheckedAt.
+// Replace locks a feed, and replaces its listings with set. The changes are dated feed.CheckedAt, or now if that is zero.
 func Replace(ctx context.Context, tx store.Tx, feed store.Feed, set listing.Set) error {
 	if err := tx.LockFeed(ctx, feed.Name, feed.Group); err != nil {
 		return err
@@ -46,5 +38,8 @@ func Replace(ctx context.Context, tx store.Tx, feed store.Feed, set listing.Set)
 	if err != nil {
 		return err
 	}
-	return Write(ctx, tx, feed, listing.Diff(before, set, feed.CheckedAt))
+	feed.Entries = len(set)
+	edit := Edit{Feed: feed, At: cmp.Or(feed.CheckedAt, time.Now())}
+	edit.Replace(before, set)
+	return edit.Write(ctx, tx)
 }

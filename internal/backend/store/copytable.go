@@ -4,7 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
-	"fmt"
 )
 
 // valuesPerInsert is how many values copyTable collects before it inserts them.
@@ -52,10 +51,7 @@ func insertRows(ctx context.Context, tx *sql.Tx, table string, columns int, valu
 	if len(values) == 0 {
 		return nil
 	}
-	placeholders := commaList(len(values)/columns, func(row int) string {
-		first := row*columns + 1
-		return "(" + commaList(columns, func(i int) string { return fmt.Sprint("$", first+i) }) + ")"
-	})
+	placeholders := rowPlaceholders(len(values)/columns, columns)
 	_, err := tx.ExecContext(ctx, `INSERT INTO `+table+` VALUES `+placeholders, values...) //nolint:gosec // only placeholders
 	return err
 }

@@ -89,6 +89,14 @@ func (t Tx) LockFeed(ctx context.Context, name string, group FeedGroup) error {
 	return t.exec(ctx, query, name, string(group))
 }
 
+// Feed returns the feed with a name, or nil.
+func (r Reader) Feed(ctx context.Context, name string) (*Feed, error) {
+	columns := func(f *Feed) []any {
+		return []any{&f.Name, &f.Group, &f.Seq, &f.Revision, &f.Entries, scanTime(&f.CheckedAt)}
+	}
+	return queryRow(ctx, r, columns, `SELECT name, lane, seq, revision, entries, checked_at FROM feeds WHERE name = $1`, name)
+}
+
 // PutFeed records that a feed was checked. It adds or replaces the listings in changed, and deletes those named in removed.
 func (t Tx) PutFeed(ctx context.Context, f *Feed, changed []*ListingRow, removed []string) error {
 	if err := t.deleteListings(ctx, f.Name, removed); err != nil {

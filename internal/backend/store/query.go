@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"strings"
 	"time"
 
@@ -151,3 +152,18 @@ func unixOrZero(t time.Time) int64 { return unixOrNull(t).Int64 }
 
 // notNull returns a copy of data that is never nil, since a driver would store nil as NULL.
 func notNull(data []byte) []byte { return append([]byte{}, data...) }
+
+// rowPlaceholders returns "($1, $2), ($3, $4)" for two rows of two columns.
+func rowPlaceholders(rows, columns int) string {
+	return commaList(rows, func(row int) string {
+		return "(" + commaList(columns, func(i int) string { return fmt.Sprint("$", row*columns+i+1) }) + ")"
+	})
+}
+
+func asArguments[T any](values []T) []any {
+	args := make([]any, len(values))
+	for i, value := range values {
+		args[i] = value
+	}
+	return args
+}

@@ -18,7 +18,7 @@ type Reader struct {
 }
 
 // A Tx is a transaction that may write. To rule out deadlock, it locks rows in this
-// order: account, profile, counter, page, site, source, feed, the counter of a group of feeds.
+// order: account, profile, counter, page, site, source, feed, the counter of a group of feeds, the history.
 type Tx struct{ Reader }
 
 // unavailable wraps a database's error, so that a caller gets 503 and only the log gets the cause. Nil stays nil.
@@ -103,7 +103,12 @@ func (t Tx) forUpdate() string {
 // Increment adds one to a counter and returns its value, which starts at 1. The counter
 // stays locked until the transaction ends, so its values are committed in order.
 func (t Tx) Increment(ctx context.Context, counter string) (int64, error) {
-	const query = `INSERT INTO counters VALUES ($1, 1)
-		ON CONFLICT (name) DO UPDATE SET value = counters.value + 1 RETURNING value`
-	return queryValue[int64](ctx, t.Reader, query, counter)
+	return t.add(ctx, counter, 1)
+}
+
+// add is [Tx.Increment] by any amount.
+func (t Tx) add(ctx context.Context, counter string, amount int) (int64, error) {
+	const query = `INSERT INTO counters VALUES ($1, $2)
+		ON CONFLICT (name) DO UPDATE SET value = counters.value + $2 RETURNING value`
+	return queryValue[int64](ctx, t.Reader, query, counter, amount)
 }

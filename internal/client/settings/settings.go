@@ -158,6 +158,27 @@ func (s *Settings) TokenFor(address string) *Token {
 	return nil
 }
 
+// Choose returns the registries that a user typed, each with any token that the settings
+// name for it. If none were typed, it returns those in the settings.
+func (s *Settings) Choose(typed []string) ([]*config.Target, error) {
+	if typed == nil {
+		return s.Registries, nil
+	}
+	var registries []*config.Target
+	for _, text := range typed {
+		address, err := config.RegistryURL(text)
+		if err != nil {
+			return nil, err
+		}
+		registry := &config.Target{URL: address}
+		if i := slices.IndexFunc(s.Registries, func(known *config.Target) bool { return known.URL == address }); i >= 0 {
+			registry = s.Registries[i]
+		}
+		registries = append(registries, registry)
+	}
+	return registries, nil
+}
+
 // SearchRegistries returns the registries as a search takes them. With none set, that is the official MCP Registry.
 func (s *Settings) SearchRegistries() []search.Registry {
 	if len(s.Registries) == 0 {

@@ -34,7 +34,8 @@ type Listing struct {
 	// beyond what that claims to be. Read it through [Listing.Server].
 	ServerJSON jsontext.Value
 	// Probe is nil unless the entry has an endpoint that can be probed.
-	Probe *Probe
+	Probe     *Probe
+	LastKnown LastKnown
 	// Mirror is nil unless the listing comes from an MCP registry.
 	Mirror *Mirror
 	// IsPrivate is set for one of the site's own resources that its public catalogs leave out.
@@ -46,6 +47,10 @@ type Listing struct {
 	// the catalog's order, so that it can break a tie. Read it through [Listing.FirstListed].
 	ListedAt time.Time
 
+	// ListedKeys holds the thumbprints of the keys that the signer lists. It is not stored.
+	ListedKeys []string
+	// areToolsUnread reports that the card, or the file of tools that it binds, could not be used. It is not stored.
+	areToolsUnread bool
 	// position is the entry's index among those that were found with it. It is not stored.
 	position int
 }

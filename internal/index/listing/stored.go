@@ -28,6 +28,7 @@ type storedListing struct {
 	Mirror     *Mirror        `json:"mirror,omitzero"`
 	IsPrivate  bool           `json:"private,omitzero"`
 	Probe      *Probe         `json:"probe,omitzero"`
+	LastKnown  LastKnown      `json:"lastKnown,omitzero"`
 }
 
 // A storedRemote is the stored form of a [catalog.Remote]. It is a separate type so that a change to that public type,
@@ -73,6 +74,7 @@ func (l *Listing) Encode() []byte {
 		Mirror:       l.Mirror,
 		IsPrivate:    l.IsPrivate,
 		Probe:        l.Probe,
+		LastKnown:    l.LastKnown,
 	}
 	body, _ := json.Marshal(stored, json.OmitZeroStructFields(true)) // Its strings are valid UTF-8, and its times are in range.
 	return body
@@ -100,6 +102,7 @@ func Decode(body []byte) (*Listing, error) {
 		Mirror:       stored.Mirror,
 		IsPrivate:    stored.IsPrivate,
 		Probe:        stored.Probe,
+		LastKnown:    stored.LastKnown,
 	}, nil
 }
 

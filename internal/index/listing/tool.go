@@ -100,10 +100,11 @@ func ReadTool(definition ijson.Value) (Tool, bool) {
 
 // ToolTexts returns the parts of each tool that a search matches. entry is the listing's members.
 func (l *Listing) ToolTexts(entry ijson.Object) []rank.Text {
-	texts := make([]rank.Text, len(l.Tools))
+	tools := l.SearchedTools()
+	texts := make([]rank.Text, len(tools))
 	// The name is indexed again for each tool, so a stranger's long one is cut.
 	server := truncate(entry.Text("displayName"), limit.Name)
-	for i, tool := range l.Tools {
+	for i, tool := range tools {
 		texts[i] = rank.Text{Name: tool.Name, Description: tool.Description, Labels: []string{server}}
 		for _, parameter := range ijson.Value(tool.InputSchema).Object().Get("properties").Object() {
 			texts[i].Labels = append(texts[i].Labels, parameter.Name)
@@ -136,11 +137,15 @@ func (t Tool) Compact(identifier string) CompactTool {
 
 // ToolNames returns the names of the tools at some positions.
 func (l *Listing) ToolNames(positions []int) (names []string) {
+	tools := l.SearchedTools()
 	for _, position := range positions {
-		names = append(names, l.Tools[position].Name)
+		names = append(names, tools[position].Name)
 	}
 	return names
 }
+
+// bytesPerTool is about what the index takes for a tool, whatever its text: mostly its vector.
+const bytesPerTool = 500
 
 // A ToolBudget counts what one source's tools take, since every entry of a site can name the same large card.
 // Its zero value is ready for use.
@@ -150,8 +155,6 @@ func (b *ToolBudget) isSpent() bool { return b.textBytes > limit.BytesFromTools 
 
 // take reports whether the source still has room for a tool. Schemas have a budget of their own, past which it drops them.
 func (b *ToolBudget) take(tool *Tool) bool {
-	// This is about what the index takes for a tool, whatever its text: mostly its vector.
-	const bytesPerTool = 500
 	b.textBytes += len(tool.Name) + len(tool.Description) + len(tool.Hash) + bytesPerTool
 	if b.schemaBytes += len(tool.InputSchema); b.schemaBytes > limit.BytesFromTools {
 		tool.InputSchema = nil

@@ -16,10 +16,11 @@ import (
 	"github.com/placard/placard/internal/fetch/memory"
 	"github.com/placard/placard/internal/fetch/reach"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/registry/fair"
 )
 
 // rememberedHosts is how many hosts' request limits and Retry-After times a crawler keeps.
-const rememberedHosts = 16 * maxCrawls
+const rememberedHosts = 16 * fair.MaxJobs
 
 // Config holds the settings of a crawler.
 type Config struct {

@@ -44,6 +44,10 @@ type job struct {
 	feed   store.Feed
 	// change is nil if the site was unchanged, so that no listing was looked at.
 	change *listing.Change
+	// edit is what saves the change. It leads from the feed's listings at revision to those in after.
+	edit     *feeds.Edit
+	revision int64
+	after    listing.Set
 	// lastCrawlJSON is what the next crawl will revalidate. If it is empty, that crawl reads the site in full.
 	// It is saved only together with a change.
 	lastCrawlJSON []byte
@@ -120,13 +124,20 @@ func (j *job) updateListings(ctx context.Context, result *readResult) error {
 	if err := memory.EnsureHeld(ctx, bytesPerListing*j.source.Entries); err != nil {
 		return err
 	}
+	stored, err := j.crawler.Store.Feed(ctx, j.source.Name)
+	if err != nil {
+		return err
+	}
+	if stored != nil {
+		j.revision = stored.Revision
+	}
 	before, err := feeds.Read(ctx, j.crawler.Store.Reader, j.source.Name)
 	if err != nil {
 		return err
 	}
 	after, isComplete := j.merge(ctx, before, result)
-	j.change = new(listing.Diff(before, after, j.startedAt))
-	j.source.Entries = len(after)
+	j.after, j.source.Entries, j.feed.Entries = after, len(after), len(after)
+	j.compareWith(before)
 	if isComplete {
 		j.source.Failures = 0
 	} else {
@@ -138,6 +149,11 @@ func (j *job) updateListings(ctx context.Context, result *readResult) error {
 		j.lastCrawlJSON, _ = json.Marshal(result.lastCrawl) // If this fails, the next crawl reads the site in full.
 	}
 	return ctx.Err()
+}
+
+func (j *job) compareWith(before listing.Set) {
+	j.edit = &feeds.Edit{Feed: j.feed, At: j.startedAt}
+	j.change = new(j.edit.Replace(before, j.after))
 }
 
 // scheduleNextCrawl records when this crawl ended, and sets when the source is next due.
@@ -174,12 +190,32 @@ func (j *job) save(ctx context.Context) error {
 		if err != nil || !heldLease {
 			return err
 		}
+		if err := tx.LockFeed(ctx, j.feed.Name, j.feed.Group); err != nil {
+			return err
+		}
 		if j.change == nil {
 			return tx.PutFeed(ctx, &j.feed, nil, nil)
 		}
 		if err := tx.PutLastCrawl(ctx, j.source.Name, j.lastCrawlJSON); err != nil {
 			return err
 		}
-		return feeds.Write(ctx, tx, j.feed, *j.change)
+		if err := j.compareAgainIfProbed(ctx, tx); err != nil {
+			return err
+		}
+		return j.edit.Write(ctx, tx)
 	})
+}
+
+// compareAgainIfProbed keeps what a probe has written to the feed since the job read it. The feed must be locked.
+func (j *job) compareAgainIfProbed(ctx context.Context, tx store.Tx) error {
+	stored, err := tx.Feed(ctx, j.feed.Name)
+	if err != nil || stored.Revision == j.revision {
+		return err
+	}
+	before, err := feeds.Read(ctx, tx.Reader, j.feed.Name)
+	if err != nil {
+		return err
+	}
+	j.compareWith(before)
+	return nil
 }

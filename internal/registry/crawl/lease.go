@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/placard/placard/internal/backend/store"
+	"github.com/placard/placard/internal/hostname"
+	"github.com/placard/placard/internal/registry/fair"
 )
 
 const (
@@ -18,9 +20,9 @@ const (
 	releaseTimeout = 2 * time.Second
 
 	// sourcesPerQuery is how many due sources are read at once.
-	sourcesPerQuery = maxFastCrawls
+	sourcesPerQuery = fair.MaxFastJobs
 	// domainsPerClaim is the number of domains at which one claim stops looking for more.
-	domainsPerClaim = maxFastCrawls / 2
+	domainsPerClaim = fair.MaxFastJobs / 2
 )
 
 // claim leases some of the sources that are due and adds them to the queue. It returns how many it leased.
@@ -31,7 +33,7 @@ func (s *scheduler) claim(ctx context.Context) (int, error) {
 	// Reading first spares an idle database a write at every poll.
 	var due []*store.Source
 	err := s.Store.View(ctx, func(reader store.Reader) (err error) {
-		due, err = reader.DueSources(ctx, dueBy, now, s.queue.waitingDomains, 1)
+		due, err = reader.DueSources(ctx, dueBy, now, s.queue.WaitingDomains(), 1)
 		return err
 	})
 	if err != nil || len(due) == 0 {
@@ -50,7 +52,7 @@ func (s *scheduler) claim(ctx context.Context) (int, error) {
 		return 0, err
 	}
 	for _, source := range leased {
-		s.queue.add(source)
+		s.queue.Add(source)
 	}
 	return len(leased), nil
 }
@@ -59,7 +61,7 @@ func (s *scheduler) claim(ctx context.Context) (int, error) {
 // waiting in the queue. One domain can fill a whole query, so the query is repeated without the domains that have been served.
 func (s *scheduler) leaseFairly(ctx context.Context, tx store.Tx, dueBy, now time.Time) ([]*store.Source, error) {
 	var leased []*store.Source
-	excludedDomains := slices.Clone(s.queue.waitingDomains)
+	excludedDomains := slices.Clone(s.queue.WaitingDomains())
 	newDomains := 0
 	for newDomains < domainsPerClaim {
 		due, err := tx.DueSources(ctx, dueBy, now, excludedDomains, sourcesPerQuery)
@@ -75,7 +77,7 @@ func (s *scheduler) leaseFairly(ctx context.Context, tx store.Tx, dueBy, now tim
 				return nil, err
 			}
 			leased = append(leased, source)
-			if domain := domainOf(source); !slices.Contains(excludedDomains, domain) {
+			if domain := hostname.Registrable(source.Host); !slices.Contains(excludedDomains, domain) {
 				excludedDomains = append(excludedDomains, domain)
 				newDomains++
 			}
@@ -96,7 +98,7 @@ func (s *scheduler) releaseLeases(ctx context.Context) {
 
 // setLeaseExpiry changes when the leases of all the running and waiting sources run out.
 func (s *scheduler) setLeaseExpiry(ctx context.Context, expiry time.Time) error {
-	sources := s.queue.all()
+	sources := s.queue.All()
 	if len(sources) == 0 {
 		return nil
 	}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 
-	"github.com/placard/placard/internal/backend/feeds"
 	"github.com/placard/placard/internal/backend/store"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/fetch"
@@ -129,12 +128,15 @@ func (m *mirrorJob) savePage(ctx context.Context, page *serverjson.Page, after m
 		if err := tx.PutLastCrawl(ctx, m.source.Name, position); err != nil {
 			return err
 		}
-		change, err := m.mergeRecords(ctx, tx, page.Records)
-		if err != nil || len(change.Written)+len(change.Removed) == 0 {
+		if err := tx.LockFeed(ctx, m.feed.Name, m.feed.Group); err != nil {
 			return err
 		}
-		m.source.Entries, m.feed.Entries = change.Entries, change.Entries
-		return feeds.Write(ctx, tx, m.feed, change)
+		edit, err := m.mergeRecords(ctx, tx, page.Records)
+		if err != nil || edit.IsEmpty() {
+			return err
+		}
+		m.source.Entries, m.feed.Entries = edit.Feed.Entries, edit.Feed.Entries
+		return edit.Write(ctx, tx)
 	})
 }
 

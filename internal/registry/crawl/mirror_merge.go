@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/placard/placard/internal/backend/feeds"
 	"github.com/placard/placard/internal/backend/store"
 	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/index/listing"
@@ -13,8 +14,8 @@ import (
 )
 
 // mergeRecords returns the change that a page's records make to the mirror's listings. It reads only the servers on that page.
-func (m *mirrorJob) mergeRecords(ctx context.Context, tx store.Tx, records []*serverjson.Record) (listing.Change, error) {
-	change := listing.Change{Entries: m.source.Entries}
+func (m *mirrorJob) mergeRecords(ctx context.Context, tx store.Tx, records []*serverjson.Record) (*feeds.Edit, error) {
+	edit := &feeds.Edit{Feed: m.feed, At: m.startedAt}
 	sent := map[string][]*serverjson.Record{}
 	for _, record := range records {
 		sent[record.Name] = append(sent[record.Name], record)
@@ -22,13 +23,13 @@ func (m *mirrorJob) mergeRecords(ctx context.Context, tx store.Tx, records []*se
 	servers := slices.Sorted(maps.Keys(sent))
 	held, err := m.readHeld(ctx, tx, servers)
 	if err != nil {
-		return change, err
+		return nil, err
 	}
 	var added, removed []*store.MirroredVersion
 	for _, server := range servers {
 		before := held[server]
 		after := m.mergeServer(before, sent[server])
-		diff := listing.Diff(before, after, m.startedAt)
+		diff := edit.Replace(before, after)
 		for _, row := range diff.Written {
 			if before[row.Name] == nil {
 				added = append(added, &store.MirroredVersion{Server: server, Listing: row.Name})
@@ -43,11 +44,9 @@ func (m *mirrorJob) mergeRecords(ctx context.Context, tx store.Tx, records []*se
 			removed = append(removed, &store.MirroredVersion{Server: server, Listing: name})
 			m.count(before[name], nil)
 		}
-		change.Written = append(change.Written, diff.Written...)
-		change.Removed = append(change.Removed, diff.Removed...)
-		change.Entries += countEntries(after) - countEntries(before)
+		edit.Feed.Entries += countEntries(after) - countEntries(before)
 	}
-	return change, tx.PutMirroredVersions(ctx, m.source.Name, added, removed)
+	return edit, tx.PutMirroredVersions(ctx, m.source.Name, added, removed)
 }
 
 // readHeld returns the listings of each of some servers. A row that is damaged gives a listing with no entry.

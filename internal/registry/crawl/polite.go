@@ -96,7 +96,8 @@ func (t *politeTransport) send(request *http.Request) (*http.Response, error) {
 			return response, nil
 		}
 		t.recordRetryAfter(name, host, wait)
-		if wait > maxRetryWait || attempt == maxAttempts {
+		// A probe's request has a body, which cannot be sent twice.
+		if wait > maxRetryWait || attempt == maxAttempts || request.Method == http.MethodPost {
 			return response, nil
 		}
 		_ = response.Body.Close()

@@ -19,7 +19,7 @@ import (
 )
 
 // rulesRevision must be raised whenever the rules for verdicts or listings change, so that every site is then read in full.
-const rulesRevision = 6
+const rulesRevision = 7
 
 // read revalidates the source against its last crawl, and reads it in full if anything differs.
 // A source that cannot be read is a problem in the result. An error comes from the store or from ctx.
@@ -100,6 +100,9 @@ func (j *job) discover(ctx context.Context) (*discover.Report, *recordingTranspo
 	// The recorder ends in the crawler's own guarded client, which all crawls share.
 	options.WrapTransport = func(http.RoundTripper) http.RoundTripper { return recorder }
 	report, err := discover.Find(ctx, j.source.Name, options)
+	if err == nil {
+		listKeys(ctx, j.crawler.client.WithTransport(recorder), report.Entries)
+	}
 	return report, recorder, err
 }
 

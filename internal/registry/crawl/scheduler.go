@@ -6,14 +6,15 @@ import (
 	"time"
 
 	"github.com/placard/placard/internal/backend/store"
+	"github.com/placard/placard/internal/registry/fair"
 )
 
 const (
 	// pollInterval is how often the scheduler looks for sources that have fallen due, and for crawls that have become slow.
-	pollInterval = slowAfter / 4
+	pollInterval = fair.SlowAfter / 4
 	// More sources are leased when fewer domains than minIdleDomains are waiting to start. It counts domains and not sources,
 	// so that a domain with a long queue cannot keep the sources that fell due after it from being leased.
-	minIdleDomains = maxFastCrawls / 4
+	minIdleDomains = fair.MaxFastJobs / 4
 )
 
 // A scheduler is one run of the crawler. It leases the sources that are due, and starts their crawls as the limits allow.
@@ -22,7 +23,7 @@ type scheduler struct {
 	done func(Outcome)
 	// passStart is zero for a run that goes on for ever. Otherwise the run crawls the sources that were due by then, and stops.
 	passStart time.Time
-	queue     *fairQueue
+	queue     *fair.Queue[*store.Source]
 	// mayClaim is false while asking the store for sources would bring nothing new.
 	mayClaim bool
 }
@@ -35,7 +36,8 @@ type finishedCrawl struct {
 }
 
 func (c *Crawler) newScheduler(done func(Outcome), passStart time.Time) *scheduler {
-	return &scheduler{Crawler: c, done: done, passStart: passStart, queue: newFairQueue(), mayClaim: true}
+	queue := fair.NewQueue(func(source *store.Source) string { return source.Host })
+	return &scheduler{Crawler: c, done: done, passStart: passStart, queue: queue, mayClaim: true}
 }
 
 // run crawls until the pass is over, ctx ends, or the store fails. It then stops its crawls, and releases its leases.
@@ -48,7 +50,7 @@ func (s *scheduler) run(ctx context.Context) error {
 	defer cancel()
 
 	// There is room for every crawl's result, so that none blocks once the loop has ended.
-	finished := make(chan finishedCrawl, maxCrawls)
+	finished := make(chan finishedCrawl, fair.MaxJobs)
 	start := func(source *store.Source) {
 		crawls.Go(func() {
 			outcome, err := s.crawl(ctx, source)
@@ -87,15 +89,15 @@ func (s *scheduler) run(ctx context.Context) error {
 
 // startCrawls calls start with queued sources for as long as there is room, and leases more when the queue runs low.
 func (s *scheduler) startCrawls(ctx context.Context, start func(*store.Source)) error {
-	for s.queue.hasRoom(s.isBusy()) {
-		if s.mayClaim && s.queue.idleDomains() < minIdleDomains {
+	for s.queue.HasRoom(s.isBusy()) {
+		if s.mayClaim && s.queue.IdleDomains() < minIdleDomains {
 			leased, err := s.claim(ctx)
 			if err != nil {
 				return err
 			}
 			s.mayClaim = leased > 0
 		}
-		source := s.queue.startNext()
+		source := s.queue.StartNext()
 		if source == nil {
 			return nil
 		}
@@ -109,9 +111,9 @@ func (s *scheduler) finish(crawl finishedCrawl) error {
 	if crawl.err != nil {
 		return crawl.err
 	}
-	s.queue.finish(crawl.source)
+	s.queue.Finish(crawl.source)
 	// The store may hold more of this domain's sources, which could not be leased while their host was being crawled.
-	if !s.queue.hasWaiting(domainOf(crawl.source)) {
+	if !s.queue.HasWaiting(crawl.source.Host) {
 		s.mayClaim = true
 	}
 	s.done(crawl.outcome)
@@ -120,7 +122,7 @@ func (s *scheduler) finish(crawl finishedCrawl) error {
 
 // isPassOver reports whether the run is a single pass, and no process has any of its sources left to crawl.
 func (s *scheduler) isPassOver(ctx context.Context) (bool, error) {
-	if s.passStart.IsZero() || len(s.queue.running) > 0 {
+	if s.passStart.IsZero() || s.queue.Running() > 0 {
 		return false, nil
 	}
 	remaining, err := s.Store.CountDue(ctx, s.passStart)
@@ -133,8 +135,8 @@ func (s *scheduler) isPassOver(ctx context.Context) (bool, error) {
 // afterBusyDelay returns a channel that fires when a crawl that is held back for other work may start.
 // If none is held back it returns nil, which never fires.
 func (s *scheduler) afterBusyDelay() <-chan time.Time {
-	if s.isBusy() && len(s.queue.waitingDomains) > 0 {
-		return time.After(busyStartDelay)
+	if s.isBusy() && len(s.queue.WaitingDomains()) > 0 {
+		return time.After(fair.BusyStartDelay)
 	}
 	return nil
 }

@@ -104,6 +104,7 @@ func (s Sources) add(
 		if err := tx.LockSources(ctx); err != nil {
 			return err
 		}
+		var existing []string
 		for _, input := range inputs {
 			source, err := parse(tx, input)
 			if err != nil {
@@ -115,6 +116,14 @@ func (s Sources) add(
 			}
 			if isNew {
 				added++
+			} else {
+				existing = append(existing, source.Name)
+			}
+		}
+		// A crawl that an operator asks for probes too. This comes last because of the lock order.
+		for _, name := range existing {
+			if err := tx.MakeProbesDue(ctx, name, time.Now()); err != nil {
+				return err
 			}
 		}
 		return nil
@@ -215,7 +224,7 @@ func declineRequest(ctx context.Context, tx store.Tx, name string) error {
 
 // replaceSources deletes some sources with their listings, and adds or updates others.
 func replaceSources(ctx context.Context, tx store.Tx, deleted []string, put []*store.Source) error {
-	// The listings come last because of the lock order: every source must be locked before the feeds' counter is.
+	// The listings come last because of the lock order: every source and feed must be locked before the feeds' counter is.
 	for _, name := range deleted {
 		if err := tx.DeleteSource(ctx, name); err != nil {
 			return err
@@ -227,7 +236,15 @@ func replaceSources(ctx context.Context, tx store.Tx, deleted []string, put []*s
 		}
 	}
 	for _, name := range deleted {
+		if err := tx.LockFeed(ctx, name, store.CrawledFeeds); err != nil {
+			return err
+		}
+	}
+	for _, name := range deleted {
 		if err := feeds.Replace(ctx, tx, store.Feed{Name: name, Group: store.CrawledFeeds}, nil); err != nil {
+			return err
+		}
+		if err := tx.DeleteSignerKeys(ctx, name); err != nil {
 			return err
 		}
 	}

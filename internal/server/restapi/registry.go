@@ -49,6 +49,14 @@ func (a *API) AddRegistry(g *gate.Gate, r *registry.Registry) {
 		allowsCORS:      true,
 	}, h.searchTools)
 	addRoute(a, g, route{
+		pattern:         "GET /changes",
+		id:              "listChanges",
+		summary:         "List how entries have changed, the latest first",
+		query:           append([]string{"identifier", "publisher", "kind"}, pageQuery...),
+		allowsAnonymous: r.IsPublic,
+		allowsCORS:      true,
+	}, h.listChanges)
+	addRoute(a, g, route{
 		pattern:         "GET /status",
 		id:              "getStatus",
 		summary:         "Read the model, and how far indexing has got",
@@ -101,4 +109,12 @@ func (h registryHandlers) listEntries(c *call, _ noBody) (*ard.ListResponse, err
 
 func (h registryHandlers) getEntry(c *call, _ noBody) (ard.Entry, error) {
 	return h.registry.Lookup(c.Context(), c.caller, c.PathValue("identifier"), c.URL.Query().Get("version"))
+}
+
+func (h registryHandlers) listChanges(c *call, _ noBody) (*ard.ChangePage, error) {
+	page, err := c.pageRequest()
+	if err != nil {
+		return nil, err
+	}
+	return h.registry.Changes(c.Context(), c.caller, ard.ReadChangeQuery(c.URL.Query()), page)
 }

@@ -46,7 +46,7 @@ CREATE INDEX probes_leased ON probes (host) WHERE lease IS NOT NULL;
 CREATE INDEX probes_in_order ON probes (seq);
 
 CREATE TABLE webhooks (
-    id           TEXT PRIMARY KEY, -- a hash of its URL, which may hold a secret
+    id           TEXT PRIMARY KEY, -- its URL
     sent         BIGINT NOT NULL,  -- every change up to this one has been delivered, or is in webhook_retries
     failures     BIGINT NOT NULL,  -- in a row
     due_at       BIGINT NOT NULL,

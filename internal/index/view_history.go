@@ -1,0 +1,36 @@
+package index
+
+import (
+	"slices"
+
+	"github.com/placard/placard/internal/format/urn"
+)
+
+// A PastCopy is the copy of an entry that a record of the history concerns, as it was then.
+type PastCopy struct {
+	Identifier, Version, Feed                 string
+	IsProfile, IsPrivate, IsServedByPublisher bool
+}
+
+// ShowsHistoryOf reports whether the view may show how a copy of an entry has changed. While its feed
+// still has the entry, that is so if the entry is visible. So the history reveals nothing that a look-up hides.
+func (v *View) ShowsHistoryOf(c PastCopy) bool {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	group := v.group(urn.Canonical(c.Identifier))
+	if (c.IsPrivate && !v.ShowsPrivate) ||
+		slices.ContainsFunc(group, func(r *Record) bool { return r.isPrivate && v.withholds(r) }) {
+		return false
+	}
+	held := slices.DeleteFunc(slices.Clone(group), func(r *Record) bool {
+		return r.feed.Name != c.Feed || (r.isMirrored() && r.server.IsDeleted)
+	})
+	if len(held) > 0 {
+		return slices.ContainsFunc(held, v.isVisible)
+	}
+	// The entry is gone. A profile's owner has withdrawn it, and a stranger's copy must not pass for the past of the real one.
+	if c.IsProfile || v.IsProfileIdentifier(c.Identifier) {
+		return false
+	}
+	return c.IsServedByPublisher || !slices.ContainsFunc(group, v.isVisible)
+}
