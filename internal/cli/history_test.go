@@ -2,8 +2,11 @@ package cli
 
 import (
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/placard/placard/internal/testing/servertest"
 	"github.com/placard/placard/internal/testing/sitetest"
@@ -36,6 +39,20 @@ func TestAFirstConnectionWarnsOfReplacedKeysAndHistoryShowsThem(t *testing.T) {
 	node.Crawl()
 	if !warns("first.json") || warns("first.json") {
 		t.Error("only the first connection should warn")
+	}
+
+	agent := &mcp.CommandTransport{Command: exec.CommandContext(t.Context(),
+		"placard", "mcp", "--settings", "settings.yaml", "--model", "none", "--map", "*="+w.URL)}
+	session := servertest.Must(mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), agent, nil))
+	defer func() { _ = session.Close() }()
+	call := &mcp.CallToolParams{Name: "list_tools", Arguments: sitetest.J{"target": "example.com"}}
+	if result := string(
+		sitetest.Bytes(servertest.Must(session.CallTool(t.Context(), call))),
+	); !strings.Contains(
+		result,
+		warning,
+	) {
+		t.Error(result)
 	}
 
 	output := expect(0, `keys-replaced +urn:air:example.com:tides +from \S+ to \S+\n.* version .*\n.* added `,

@@ -24,6 +24,8 @@ type Edit struct {
 	history       history.Draft
 	probes        []*store.Probe
 	removedProbes []int64
+	// outdatedProbes are those whose servers may have been deployed again.
+	outdatedProbes []int64
 }
 
 // IsEmpty reports whether the edit changes no listing.
@@ -95,6 +97,12 @@ func (e *Edit) updateProbes(group *listing.Versions) {
 			e.probes = append(e.probes, byID[id])
 		}
 		byID[id].Listings = append(byID[id].Listings, version.Name)
+		// Until the next probe, the tools that the last one found would seem to differ from the signed ones.
+		old := listing.Named(group.Before, version.Name)
+		if version.Verification.Live != nil &&
+			(old == nil || listing.DifferingTools(old.PublishedTools(), version.PublishedTools()) != nil) {
+			e.outdatedProbes = append(e.outdatedProbes, id)
+		}
 	}
 	for _, version := range group.Before {
 		if version.Probe == nil {
@@ -118,6 +126,9 @@ func (e *Edit) Write(ctx context.Context, tx store.Tx) error {
 		return err
 	}
 	if err := e.history.Write(ctx, tx, e.Feed, e.At); err != nil {
+		return err
+	}
+	if err := tx.ProbeAgain(ctx, e.outdatedProbes); err != nil {
 		return err
 	}
 	return tx.PutProbes(ctx, e.probes, e.removedProbes)

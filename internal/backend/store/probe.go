@@ -57,12 +57,23 @@ func (t Tx) PutProbes(ctx context.Context, probes []*Probe, removed []int64) err
 	return nil
 }
 
+// ProbeAgain makes some probes due at once.
+func (t Tx) ProbeAgain(ctx context.Context, ids []int64) error {
+	for batch := range slices.Chunk(ids, batchSize) {
+		query := `UPDATE probes SET due_at = 0 WHERE id IN ` + rowPlaceholders(1, len(batch))
+		if err := t.exec(ctx, query, asArguments(batch)...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // MakeProbesDue makes a feed's probes due, or every probe if feed is empty.
 func (t Tx) MakeProbesDue(ctx context.Context, feed string, now time.Time) error {
 	if err := t.LockHistory(ctx); err != nil {
 		return err
 	}
-	// A leased one gets a new due time in any case, by which [Tx.ReleaseProbe] knows to leave it due.
+	// A leased one gets a new due time in any case, by which [Tx.ReleaseProbes] knows to leave it due.
 	const query = `UPDATE probes SET due_at = $1 WHERE (due_at > $1 OR lease IS NOT NULL)`
 	if feed == "" {
 		return t.exec(ctx, query, now.Unix())

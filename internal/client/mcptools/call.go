@@ -48,6 +48,9 @@ func (s *Server) listTools(ctx context.Context, input targetInput) (output any, 
 			// These quote the server's name, and parts of its answers as they were before the guard saw them.
 			result["differences"], result["workarounds"] = nil, nil
 		}
+		if len(u.keyWarnings) > 0 {
+			result["warnings"] = u.keyWarnings
+		}
 		if withheld := u.now.Withheld(); withheld != nil {
 			result["withheld"] = withheld.Error()
 		}

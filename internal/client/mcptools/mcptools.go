@@ -33,7 +33,7 @@ type Config struct {
 	// Reverify is how long a verification is relied on, and Idle how long a session that nobody uses is kept.
 	Reverify, Idle time.Duration
 	Log            *calllog.Log
-	// Warn is told what a guard withholds. Any goroutine may call it.
+	// Warn is told what a guard withholds, and of keys that were replaced. Any goroutine may call it.
 	Warn func(string)
 	// Escape makes a stranger's text safe to show to a person, on one line.
 	Escape func(string) string

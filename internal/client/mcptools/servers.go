@@ -13,6 +13,7 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/internal/client/calllog"
+	"github.com/placard/placard/internal/client/keywarning"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/policy"
 )
@@ -23,6 +24,8 @@ type verified struct {
 	grant   policy.Grant
 	// until is when it must be verified again.
 	until time.Time
+	// keyWarnings is what the user's registries say of its keys, if this is its first use.
+	keyWarnings []string
 }
 
 // isSameAs reports whether a session that was opened for one of them serves for the other.
@@ -94,6 +97,10 @@ func (s *Server) admit(ctx context.Context, input targetInput, kind catalog.Kind
 		return nil, err
 	}
 	v := &verified{service: service, grant: grant, until: time.Now().Add(s.Reverify)}
+	v.keyWarnings = keywarning.For(ctx, service, s.Settings.Registries, options.Find)
+	for _, warning := range v.keyWarnings {
+		s.Warn(service.Entry.Identifier + ": " + warning)
+	}
 	if expiry := service.Entry.ExpiresAt; !expiry.IsZero() && expiry.Before(v.until) {
 		v.until = expiry
 	}

@@ -97,6 +97,12 @@ func TestRetriesBackOffAndOneRefusedChangeHoldsUpNoOther(t *testing.T) {
 		f.expectBacklog(webhook.Backlog{Undelivered: 151})
 		f.deliverFor(10*time.Minute, 5*time.Second)
 		f.expectBacklog(webhook.Backlog{Undelivered: 1})
+		// What waits is in a backup too.
+		backup := Must(store.Open(t.Context(), SQLite(t)))
+		Must(backup.CopyFrom(t.Context(), f.db, false))
+		Must(f.db.CopyFrom(t.Context(), backup, true))
+		Must(0, backup.Close())
+		f.expectBacklog(webhook.Backlog{Undelivered: 1})
 		for _, count := range attempts {
 			if len(attempts) != 1 || count < 7 || count > 11 {
 				t.Errorf("the attempts were %v", attempts)
