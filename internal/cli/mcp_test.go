@@ -381,6 +381,9 @@ func TestAnAgentReadsResources(t *testing.T) {
 	}
 	w, _, _ := newSeaUser(t, script)
 	changeSettings(t, "add tokens sea.example --token-env KEY")
+	changeSettings(t, "set allowCalls false")
+	startAgent(t, w.URL, "", nil).expect("read_resource", J{"target": seaURL, "uri": "sea://brest"}, `^error .*calling is off`)
+	changeSettings(t, "set allowCalls true")
 	c := startAgent(t, w.URL, "", nil)
 	c.expect("list_resources", J{"target": seaURL}, `^ok .*"nextCursor":"2".*sea://brest`)
 	c.expect("list_resources", J{"target": seaURL, "templates": true}, `^error .*no such method`)

@@ -111,7 +111,7 @@ func (a *app) runReview(ctx context.Context, f *reviewFlags, name string) error 
 	if waiting == 0 {
 		return nil
 	}
-	next := "; if you trust them, run this again with --accept"
+	next := "; run this again with --accept if you trust them, or with --dismiss if the server has undone them"
 	if decision != guard.Undecided {
 		next = ", having come after your last review; read what is marked as waiting, and run this again to decide on it"
 	}

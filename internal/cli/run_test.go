@@ -258,6 +258,7 @@ func TestTheTimerFindsASilentChange(t *testing.T) {
 
 		server.Set(t, honestScript())
 		c.close()
+		start().initialize().call("tides", "placard review")
 		expectReview(t, 0, "dismissed", "--dismiss")
 		start().initialize().call("tides", "ran tides")
 	})

@@ -55,9 +55,9 @@ type Guard struct {
 	isStateless, isGreeted bool
 	// listed has the definitions that the server has listed and that matched their pins.
 	listed map[definition.Key]definition.Definition
-	// blocked has those that a list has shown changed since the session began, whether in it or in another.
-	// A server cannot lift that by listing the pinned one again.
-	blocked map[definition.Key]bool
+	// blocked has those that a list has shown changed, in any session, and that no person has dealt with.
+	// A server cannot lift that by listing the pinned one again. announced has those that the user has been told of.
+	blocked, announced map[definition.Key]bool
 	// unrecorded has those that are blocked, but could not be put in the lock file.
 	unrecorded map[definition.Key]bool
 	// isReviewed is set when a block is lifted.
@@ -75,7 +75,8 @@ func New(ctx context.Context, config Config) (*Guard, error) {
 	g := &Guard{
 		config: config, watch: lockfile.Watch{Store: config.Store},
 		listed:  map[definition.Key]definition.Definition{},
-		blocked: map[definition.Key]bool{}, unrecorded: map[definition.Key]bool{},
+		blocked: map[definition.Key]bool{}, announced: map[definition.Key]bool{},
+		unrecorded: map[definition.Key]bool{},
 	}
 	if err := g.refresh(ctx); err != nil {
 		return nil, err

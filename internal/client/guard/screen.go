@@ -133,14 +133,9 @@ func (g *Guard) compare(ctx context.Context, live []definition.Definition) {
 			changes = append(changes, lockfile.Change{Pin: g.pinOf(d), Signed: &isSigned})
 		}
 	}
+	defer g.announce(live)
 	if accepted == nil && changes == nil {
 		return
-	}
-	var news []definition.Key
-	for _, change := range changes {
-		if key := change.Key(); !g.blocked[key] && !slices.Contains(news, key) {
-			news = append(news, key)
-		}
 	}
 	err := g.update(ctx, func(stored *lockfile.Guard) {
 		for _, pin := range accepted {
@@ -154,7 +149,6 @@ func (g *Guard) compare(ctx context.Context, live []definition.Definition) {
 	for _, change := range changes {
 		g.block(change)
 	}
-	g.announce(news)
 }
 
 // block keeps a changed definition's name from being used. A name with no pin is
@@ -169,9 +163,16 @@ func (g *Guard) block(change lockfile.Change) {
 	}
 }
 
-// announce tells the user about the first few definitions that are now withheld.
-func (g *Guard) announce(keys []definition.Key) {
+// announce tells the user about the first few definitions that are blocked, unless it has done so before.
+func (g *Guard) announce(live []definition.Definition) {
 	const maxNamed = 10
+	var keys []definition.Key
+	for _, d := range live {
+		if g.blocked[d.Key] && !g.announced[d.Key] {
+			g.announced[d.Key] = true
+			keys = append(keys, d.Key)
+		}
+	}
 	for _, key := range keys[:min(len(keys), maxNamed)] {
 		_, isPinned := g.pins[key]
 		switch {

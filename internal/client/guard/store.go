@@ -53,20 +53,19 @@ func (g *Guard) find(file *lockfile.File) (*lockfile.Guard, error) {
 		lockfile.Describe(g.config.Store), g.config.Identifier)
 }
 
-// adopt takes in the lock file's content. A change that another session has seen meanwhile
+// adopt takes in the lock file's content. A change that any session has seen
 // blocks this one too, and one that a person has accepted or dismissed no longer does.
 func (g *Guard) adopt(stored *lockfile.Guard) {
 	isWaiting := map[definition.Key]bool{}
 	for _, change := range stored.Waiting {
 		isWaiting[change.Key()] = true
-		if g.stored != nil && !isAmong(g.stored.Waiting, change) {
-			g.blocked[change.Key()] = true
-		}
+		g.blocked[change.Key()] = true
 	}
 	for key := range g.blocked {
 		if !isWaiting[key] && !g.unrecorded[key] {
 			g.isReviewed = true
 			delete(g.blocked, key)
+			delete(g.announced, key)
 			delete(g.listed, key) // The server may still have the change, so it must list this one again.
 		}
 	}

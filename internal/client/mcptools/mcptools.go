@@ -104,16 +104,17 @@ func (s *Server) addTools(server *mcp.Server) {
 	addReadOnlyTool(server, "verify",
 		"Check who signed a target's entries, what that covers, and whether the user's policy is met.", s.verify)
 	addReadOnlyTool(server, "list_tools", "Verify an MCP server, then list its tools.", s.listTools)
-	addReadOnlyTool(server, "list_resources", "Verify an MCP server, then list its resources.", s.listResources)
-	mcp.AddTool(server, &mcp.Tool{
-		Name: "read_resource", Description: "Verify an MCP server, then read one of its resources.",
-		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
-	}, s.readResource)
 
 	off := ""
 	if !s.Settings.AllowCalls {
 		off = " The user has not turned this on."
 	}
+	addReadOnlyTool(server, "list_resources", "Verify an MCP server, then list its resources."+off, s.listResources)
+	mcp.AddTool(server, &mcp.Tool{
+		Name: "read_resource", Description: "Verify an MCP server, then read one of its resources." + off,
+		Annotations: &mcp.ToolAnnotations{ReadOnlyHint: true},
+	}, s.readResource)
+
 	mcp.AddTool(
 		server,
 		&mcp.Tool{Name: "call_tool", Description: "Verify an MCP server, then call one of its tools." + off},

@@ -28,7 +28,7 @@ type readResourceInput struct {
 // listResources returns one page of a server's resources, or of their templates.
 func (s *Server) listResources(ctx context.Context, input listResourcesInput) (output any, err error) {
 	record := s.newRequest(input.targetInput, calllog.KindServer, "")
-	err = s.withSession(ctx, input.targetInput, record, policy.Grant.CheckWhole, func(u use) error {
+	err = s.withSession(ctx, input.targetInput, record, s.checkResources, func(u use) error {
 		page := object{"identifier": u.service.Entry.Identifier}
 		err := s.ask(ctx, u, func(ctx context.Context, session *mcp.ClientSession) error {
 			if input.Templates {
@@ -63,7 +63,7 @@ func (s *Server) readResource(
 	input readResourceInput,
 ) (result *mcp.CallToolResult, _ any, err error) {
 	record := s.newRequest(input.targetInput, calllog.KindResource, "")
-	err = s.withSession(ctx, input.targetInput, record, policy.Grant.CheckWhole, func(u use) error {
+	err = s.withSession(ctx, input.targetInput, record, s.checkResources, func(u use) error {
 		return s.ask(ctx, u, func(ctx context.Context, session *mcp.ClientSession) error {
 			read, err := session.ReadResource(ctx, &mcp.ReadResourceParams{URI: input.URI})
 			if err != nil {
@@ -98,4 +98,12 @@ func (s *Server) ask(ctx context.Context, u use, request func(context.Context, *
 		return errors.New("the server did not answer in time")
 	}
 	return fmt.Errorf("the server gave no resource: %.600s", u.opener.service.Redact(err.Error()))
+}
+
+// checkResources refuses a use of resources unless calls are on, since it reads the user's own data with their sign-in.
+func (s *Server) checkResources(grant policy.Grant) error {
+	if err := s.checkCallsAreOn(); err != nil {
+		return err
+	}
+	return grant.CheckWhole()
 }
