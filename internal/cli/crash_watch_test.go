@@ -122,7 +122,7 @@ func TestKillsLoseNoChangeAndNoWebhook(t *testing.T) {
 			}
 		}
 
-		random := rand.New(rand.NewPCG(1, 2)) //nolint:gosec // It only spreads the kills.
+		random := rand.New(rand.NewPCG(1, 2))
 		for round := range *kills {
 			wanted, patience := []string{"probe", "crawl", "webhook"}[round%3], time.After(5*time.Second)
 			for event := ""; event != wanted; {

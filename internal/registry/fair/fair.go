@@ -9,8 +9,9 @@ import (
 	"github.com/placard/placard/internal/hostname"
 )
 
+// These limit the jobs that run at once.
 const (
-	// At most MaxFastJobs run at once, not counting those that have run for longer than SlowAfter.
+	// MaxFastJobs may run at once, not counting those that have run for longer than SlowAfter.
 	// Slow jobs count only towards MaxJobs, so that slow sites hold up no others.
 	MaxFastJobs = 32
 	MaxJobs     = 512

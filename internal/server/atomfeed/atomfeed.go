@@ -69,7 +69,7 @@ func (f *Feed) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	header.Set("X-Content-Type-Options", "nosniff")
 	// What it holds depends on who asks.
 	header.Set("Cache-Control", "no-store")
-	_, _ = w.Write(append([]byte(xml.Header), body...))
+	_, _ = w.Write(append([]byte(xml.Header), body...)) //nolint:gosec // The encoder has escaped it.
 }
 
 func (f *Feed) read(r *http.Request) ([]byte, error) {
