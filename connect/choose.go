@@ -8,6 +8,7 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/client/dial"
 	"github.com/placard/placard/internal/format/urn"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/precedence"
@@ -82,11 +83,7 @@ func notFoundError(report *discover.Report, kind, fallback catalog.Kind) error {
 		if fallback != "" {
 			wanted += " or " + kindNames[fallback]
 		}
-		next := "placard discover shows what it lists"
-		if len(entriesOfKind(report, catalog.KindSkill)) > 0 {
-			next = "it lists a skill, which placard install puts in a client"
-		}
-		return fmt.Errorf("%w: %s lists no such %s; %s", ErrNotFound, report.Target, wanted, next)
+		return dial.Errorf(ErrNotFound, "%s has no %s; %s", report.Target, wanted, describeOtherKinds(report))
 	}
 	cause := ""
 	for _, attempt := range report.Tried {
@@ -96,10 +93,33 @@ func notFoundError(report *discover.Report, kind, fallback catalog.Kind) error {
 		}
 	}
 	if mayBePrivate(report) {
-		return fmt.Errorf("%w: no catalog or card was read at %s%s, and %w", ErrNotFound, report.Target, cause, ErrMayBePrivate)
+		return dial.Errorf(ErrNotFound, "no catalog or card was read at %s%s, and %w", report.Target, cause, ErrMayBePrivate)
 	}
-	return fmt.Errorf("%w: no catalog or card was read at %s%s; placard discover shows what was tried",
-		ErrNotFound, report.Target, cause)
+	return dial.Errorf(ErrNotFound, "no catalog or card was read at %s%s; placard discover shows what was tried",
+		report.Target, cause)
+}
+
+// describeOtherKinds says what a report has in place of the kind that was wanted, and how that is used.
+func describeOtherKinds(report *discover.Report) string {
+	has := func(kind catalog.Kind) bool { return len(entriesOfKind(report, kind)) > 0 }
+	api := slices.IndexFunc(report.Entries, func(e discover.Entry) bool {
+		mediaType := strings.ToLower(e.Entry.Type)
+		return strings.Contains(mediaType, "openapi") || strings.Contains(mediaType, "swagger")
+	})
+	switch {
+	case has(catalog.KindMCP):
+		return "it lists an MCP server, whose tools placard connect lists and calls"
+	case has(catalog.KindA2A):
+		return "it lists an A2A agent, to which placard connect sends a message"
+	case has(catalog.KindSkill):
+		return "it lists a skill, which placard install puts in a client"
+	case api >= 0:
+		return fmt.Sprintf("it lists a REST API, which any HTTP client can call as %.200q describes",
+			cmp.Or(report.Entries[api].URL, report.Entries[api].Document))
+	case has(catalog.KindRegistry):
+		return "it lists a registry, which placard search can ask"
+	}
+	return "placard discover shows what it lists"
 }
 
 // registryError says why the last registry that was asked gave no server.
@@ -107,8 +127,8 @@ func registryError(target string, attempt discover.Attempt) error {
 	host := hostname.FromRawURL(attempt.URL)
 	switch {
 	case attempt.Code == catalog.CodeNotFound:
-		return fmt.Errorf("%w: the registry at %s does not list %s, or has deleted it; placard search shows the names",
-			ErrNotFound, host, target)
+		return dial.Errorf(ErrNotFound, "the registry at %s does not list %s, or has deleted it; placard search shows the names",
+			host, target)
 	case attempt.Refused:
 		return fmt.Errorf("%w: %s, in the registry at %s: %.400s", ErrRejected, target, host, attempt.Message)
 	}

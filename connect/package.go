@@ -98,9 +98,9 @@ func (s *Service) choosePackage(allowed []*launch.Recipe, whyNot error) error {
 		for _, pkg := range offered {
 			names = append(names, packageName(pkg))
 		}
-		return fmt.Errorf("%w: it has no package %.100q; it offers %.200q", ErrNotFound, s.options.Package, names)
+		return dial.Errorf(ErrNotFound, "it has no package %.100q; it offers %.200q", s.options.Package, names)
 	}
-	return fmt.Errorf("%w: it offers no package", ErrNotFound)
+	return dial.Errorf(ErrNotFound, "it offers no package; ask for neither a package nor stdio, to use its endpoint")
 }
 
 func (s *Service) usePackage(recipe *launch.Recipe) {

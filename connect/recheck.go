@@ -3,11 +3,11 @@ package connect
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/client/dial"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/fetch/mcpregistry"
 	"github.com/placard/placard/internal/format/serverjson"
@@ -38,8 +38,8 @@ func RecheckAll(ctx context.Context, options Options) ([]Recheck, error) {
 	}
 	records := slices.DeleteFunc(slices.Clone(lock.Services), (*lockfile.Record).IsCommand)
 	if len(lock.Services) == 0 {
-		return nil, fmt.Errorf("%w: %s records no service; placard connect and placard install add them",
-			ErrNotFound, lockfile.Describe(store))
+		return nil, dial.Errorf(ErrNotFound, "%s records no service; placard connect and placard install add them",
+			lockfile.Describe(store))
 	}
 	found := findRecorded(ctx, records, options.findOptions())
 

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/client/dial"
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/trust"
@@ -176,11 +177,14 @@ func (s *Service) selectUsableRemotes() error {
 	}
 	// Legacy SSE comes last, wherever the card has it.
 	s.Remotes = slices.Concat(preferred, legacy)
+	if len(offered) == 0 && len(s.offeredPackages()) > 0 {
+		return dial.Errorf(ErrNotFound, "it is a package, which runs on your machine and has no endpoint; use the stdio transport")
+	}
 	if len(offered) == 0 {
-		return fmt.Errorf("%w: the card has no endpoint", ErrNotFound)
+		return dial.Errorf(ErrNotFound, "the card has no endpoint and no package; ask its publisher how it is run")
 	}
 	if len(s.Remotes) == 0 {
-		return fmt.Errorf("%w: the card has no endpoint of a transport that can be used; it offers %.200q", ErrNotFound, offered)
+		return dial.Errorf(ErrNotFound, "the card has no endpoint of a transport that can be used; it offers %.200q", offered)
 	}
 	return nil
 }

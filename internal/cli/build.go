@@ -26,6 +26,9 @@ type buildFlags struct {
 	host      string
 	checkOnly bool
 	asJSON    bool
+	isVerbose bool
+	// isNewHost is no flag. It says that the folder was last built for another host.
+	isNewHost bool
 }
 
 // A buildReport lists what was changed or, with --check, what would be.
@@ -58,6 +61,7 @@ func (a *app) buildCommand() *cobra.Command {
 		"add what a `HOST` needs, here and in later builds: "+strings.Join(deploy.Hosts, ", ")+" or none")
 	flags.BoolVar(&f.checkOnly, "check", false,
 		"write nothing, and exit 1 if a build would change anything; needs no private key")
+	flags.BoolVar(&f.isVerbose, "verbose", false, "repeat the first build's advice on deploying the site")
 	flags.BoolVar(&f.asJSON, "json", false, "print what changed as JSON")
 	return cmd
 }
@@ -123,13 +127,28 @@ func (a *app) updateOutput(ctx context.Context, f *buildFlags, report *buildRepo
 	if f.checkOnly {
 		return "", f.checkUpToDate(site, plan, report)
 	}
+	manualSteps = f.newAdvice(site, plan, deployment)
 	if err := f.writeFiles(ctx, locked, project, site, plan); err != nil {
 		return "", err
 	}
-	if len(plan.Write) == 0 && f.host == "" {
-		return "", nil
+	return manualSteps, nil
+}
+
+// newAdvice returns the advice that no earlier build of the folder has given. Call it before the plan is applied.
+func (f *buildFlags) newAdvice(site *publish.Site, plan *outdir.Plan, deployment *deploy.Deployment) string {
+	isMissing := func(name string) bool {
+		_, err := os.Stat(filepath.Join(f.outDir, name))
+		return err != nil
 	}
-	return strings.TrimRight("\n"+deploy.LinkingAdvice(site)+"\n"+deployment.Steps, "\n"), nil
+	advice := ""
+	if f.isVerbose || isMissing(".well-known/ard.json") {
+		advice = "\n" + deploy.LinkingAdvice(site)
+	}
+	// A host's steps may name each path, so they are due again when the paths change.
+	if advice != "" || f.isNewHost || len(plan.Remove) > 0 || slices.ContainsFunc(plan.Write, isMissing) {
+		advice += "\n" + deployment.Steps
+	}
+	return strings.TrimRight(advice, "\n")
 }
 
 // buildSite builds a project in memory. With --check it takes the key away first, so that nothing new can be signed.
@@ -181,6 +200,7 @@ func (f *buildFlags) planOutput(
 	case "none":
 		host = ""
 	}
+	f.isNewHost = host != dir.Host()
 	deployment, err := deploy.ForHost(host, site, f.outDir)
 	if err != nil {
 		return nil, nil, err

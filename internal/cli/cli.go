@@ -27,6 +27,8 @@ type app struct {
 	out, log *printer
 	// interrupted is closed when the user interrupts the command.
 	interrupted <-chan struct{}
+	// askedAbout is the identifier of the entry that was shown with a question, so that it is not shown twice.
+	askedAbout string
 }
 
 // Main runs the process's command line, and returns its exit status.

@@ -42,8 +42,11 @@ func (a *app) requireConsent(ctx context.Context, f *trustFlags, command connect
 	if err != nil {
 		return err
 	}
-	a.printCommand(command, varEnvs)
-	if earlier != nil && (len(varEnvs) == 0 || maps.Equal(varEnvs, earlier.VarEnvs)) {
+	isAgreed := earlier != nil && (len(varEnvs) == 0 || maps.Equal(varEnvs, earlier.VarEnvs))
+	if !isAgreed || !f.isQuiet {
+		a.printCommand(command, varEnvs)
+	}
+	if isAgreed {
 		return nil
 	}
 	if earlier == nil && !f.allowsCommand {
@@ -76,6 +79,7 @@ func (a *app) printCommand(command connect.Command, varEnvs map[string]string) {
 
 // confirmUnsigned shows who vouches for an entry that its publisher did not sign, and asks whether to use it.
 func (a *app) confirmUnsigned(entry discover.Entry) bool {
+	a.askedAbout = entry.Identifier
 	a.logEntry(entry)
 	a.log.line("  %s", describeVoucher(entry))
 	return a.confirm("Trust it all the same?")

@@ -29,6 +29,7 @@ type targetFlags struct {
 	registries []string
 	entry      string
 	asJSON     bool
+	isVerbose  bool
 }
 
 func (f *targetFlags) addTo(cmd *cobra.Command) {
@@ -39,6 +40,19 @@ func (f *targetFlags) addTo(cmd *cobra.Command) {
 		"look up mcp:NAME in the MCP registry at this `URL` (default those in your settings, or else the official one)")
 	cmd.Flags().StringVar(&f.entry, "entry", "", "keep only the entry with this `ID`, or this name in one")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the report as JSON")
+}
+
+// addVerboseFlag adds --verbose, for a command that prints evidence.
+func (f *targetFlags) addVerboseFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.isVerbose, "verbose", false, "show the keys, forms and digests of the signatures too")
+}
+
+// detail returns how much to show of an entry: the command's usual level, or everything with --verbose.
+func (f *targetFlags) detail(usual detailLevel) detailLevel {
+	if f.isVerbose {
+		return withSignatures
+	}
+	return usual
 }
 
 // discoverOptions checks the flags, and returns the options that they describe.

@@ -13,30 +13,83 @@ import (
 	"github.com/placard/placard/trust"
 )
 
-// printEvidence prints the rows under an entry that say who signed it, what that covers, and what is wrong.
-func printEvidence(out *printer, entry discover.Entry) {
-	printSigners(out, entry.Signatures)
+// printEvidence prints the rows under an entry: first the verdict in plain words, then its limits, and then what to do.
+func printEvidence(out *printer, entry discover.Entry, detail detailLevel) {
+	if entry.Status == trust.Failed {
+		out.labelled(red, evidenceLabel("do not use"), "a signature in its publisher's name does not hold")
+	}
 	if entry.Status.AtLeast(trust.Identity) {
-		covered, uncovered := describeCoverage(entry)
-		printEvidenceRow(out, "covers", covered)
+		printEvidenceRow(out, "proved", describeProof(entry))
+	}
+	printEvidenceRow(out, "why", entry.Reason)
+	if detail == withSignatures {
+		printSignatures(out, entry)
+	}
+	if entry.Status.AtLeast(trust.Identity) {
+		_, uncovered := describeCoverage(entry)
 		printEvidenceRow(out, "not covered", uncovered)
 		if entry.DigestUnchecked {
 			printEvidenceRow(out, "not checked",
-				"a digest of the artifact is signed, but could not be compared with it; do not use the artifact until it is")
+				"its content is signed, but could not be compared with the signature; do not use it until it can be")
 		}
 	}
-	printPackageCoverage(out, entry)
+	// Whoever is about to run an unsigned package has just read that nothing is signed, and is shown its command next.
+	if detail != beforeUse || entry.Status.AtLeast(trust.Identity) {
+		printPackageCoverage(out, entry)
+	}
 	printToolCoverage(out, entry)
-	printOtherSignatures(out, entry)
-	if entry.ListedBy != "" || entry.Owner != "" {
+	printOtherSignatures(out, entry, detail)
+	printListing(out, entry, detail)
+	if detail != beforeUse {
+		printEvidenceRow(out, "to fix", entry.Hint) // The hint is for the publisher.
+	}
+}
+
+// describeProof says what the good signatures of an entry prove, and no more.
+func describeProof(entry discover.Entry) string {
+	if entry.Status != trust.Verified {
+		return "only that " + entry.Signer + " made a signature, not that this is what it published"
+	}
+	content := "its content"
+	if entry.Card != nil {
+		content = "its card"
+	}
+	if len(unsignedCardMembers(entry)) > 0 {
+		content = "part of " + content
+	}
+	var signed []string
+	if slices.Contains(entry.Covers, trust.PartEntry) {
+		signed = append(signed, "this entry")
+	}
+	if slices.Contains(entry.Covers, trust.PartArtifact) {
+		signed = append(signed, content)
+	}
+	return entry.Signer + " signed " + strings.Join(signed, " and ")
+}
+
+// printListing prints where an entry is listed, if that is not where its identifier would suggest.
+func printListing(out *printer, entry discover.Entry, detail detailLevel) {
+	publisher := catalog.Publisher(entry.Identifier)
+	switch {
+	case entry.Owner != "" && detail == beforeUse:
+		// The "why" row has named the registry.
+	case entry.ListedBy != "" || entry.Owner != "":
 		printEvidenceRow(out, "listed at", entry.Document)
-	} else if publisher := catalog.Publisher(entry.Identifier); publisher != "" && !entry.ServedByPublisher {
+	case publisher != "" && !entry.ServedByPublisher:
 		printEvidenceRow(out, "listed at", fmt.Sprintf("%s, which %s does not vouch for", entry.Document, publisher))
-	} else if entry.Status == trust.Failed {
+	case entry.Status == trust.Failed:
 		printEvidenceRow(out, "listed at", entry.Document)
 	}
-	printEvidenceRow(out, "why", entry.Reason)
-	printEvidenceRow(out, "to fix", entry.Hint)
+}
+
+// printSignatures prints the rows that --verbose adds: the keys, the forms of signature, and what they cover.
+func printSignatures(out *printer, entry discover.Entry) {
+	printSigners(out, entry.Signatures)
+	if entry.Status.AtLeast(trust.Identity) {
+		covered, _ := describeCoverage(entry)
+		printEvidenceRow(out, "covers", covered)
+	}
+	printEvidenceRow(out, "digest", entry.ArtifactDigest)
 }
 
 // printPackageCoverage prints an entry's packages, and how far a signature covers each.
@@ -81,7 +134,7 @@ func printToolCoverage(out *printer, entry discover.Entry) {
 	}
 	counts := describeDefinitions(entry.Definitions)
 	if entry.SignsDefinitions() {
-		printEvidenceRow(out, "tools", counts+" signed; placard run holds the live server to that")
+		printEvidenceRow(out, "tools", counts+" signed; only the guard holds the live server to that")
 	} else {
 		printEvidenceRow(out, "tools", counts+" listed, but not signed by the publisher")
 	}
@@ -128,7 +181,7 @@ func printSigners(out *printer, signatures []trust.Evidence) {
 		if formsByKey[s.Thumbprint] == nil {
 			firstOfEachKey = append(firstOfEachKey, s)
 		}
-		if form := describeForm(s); !slices.Contains(formsByKey[s.Thumbprint], form) {
+		if form := string(s.Form) + " " + describeForm(s); !slices.Contains(formsByKey[s.Thumbprint], form) {
 			formsByKey[s.Thumbprint] = append(formsByKey[s.Thumbprint], form)
 		}
 	}
@@ -141,7 +194,7 @@ func printSigners(out *printer, signatures []trust.Evidence) {
 }
 
 // printOtherSignatures prints the endorsements, and the signatures that are not good.
-func printOtherSignatures(out *printer, entry discover.Entry) {
+func printOtherSignatures(out *printer, entry discover.Entry, detail detailLevel) {
 	for _, s := range entry.Signatures {
 		switch {
 		case s.Role == trust.RoleEndorsement:
@@ -150,8 +203,10 @@ func printOtherSignatures(out *printer, entry discover.Entry) {
 			continue
 		case s.Shortfall == entry.Shortfall:
 			// This signature's problem is the entry's, so the "why" row explains it.
-			claim := fmt.Sprintf("%s (%s) %s", s.Signer, describeForm(s), clip(s.KeyID, maxNameLength))
-			printEvidenceRow(out, "claims to be", strings.TrimSpace(claim))
+			if detail == withSignatures {
+				claim := fmt.Sprintf("%s (%s %s) %s", s.Signer, s.Form, describeForm(s), clip(s.KeyID, maxNameLength))
+				printEvidenceRow(out, "claims to be", strings.TrimSpace(claim))
+			}
 		default:
 			printEvidenceRow(out, "also", fmt.Sprintf("a signature %s: %s", describeForm(s), describeOutcome(s)))
 		}

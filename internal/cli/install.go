@@ -318,5 +318,12 @@ func (a *app) printSetting(f *installFlags, setting *install.Setting, path strin
 	if len(setting.Variables) > 0 && setting.Notes == nil {
 		a.log.line("Set %s where the client starts.", strings.Join(setting.Variables, " and "))
 	}
+	switch {
+	case f.printOnly || path == "":
+	case f.guard:
+		a.log.line("Next: restart %s. If a tool changes, the guard withholds it until you run placard review.", f.client)
+	default:
+		a.log.line("Next: restart %s.", f.client)
+	}
 	return nil
 }

@@ -29,7 +29,8 @@ func (a *app) installPackage(cmd *cobra.Command, f *installFlags, target string,
 	name := cmp.Or(f.name, install.PackageName(service.Entry.Card.Name), "server")
 	environment := install.SecretVariables(plan, name, request.Environment)
 	var setting *install.Setting
-	if f.isGuarded(service) {
+	f.guard = f.isGuarded(service)
+	if f.guard {
 		service = service.Guarded(name)
 		setting, err = f.guardedSetting(cmd, service, name, plan.Vars, environment)
 	} else {

@@ -22,9 +22,9 @@ func (a *app) reportRefusal(cmd *cobra.Command, asJSON bool, target string, refu
 			return err
 		}
 	}
-	a.logEntry(refusal.Entry)
-	for _, reason := range refusal.Reasons {
-		a.log.line("  %s", clip(reason, maxRefusalLength))
+	// Someone who has just declined the entry has read the reason already.
+	if a.askedAbout != refusal.Entry.Identifier || refusal.Require != trust.Unsigned {
+		a.printRefusal(refusal)
 	}
 	if command == "" {
 		return exitErrorf(exitFailed, "refused, and no flag allows it; its publisher must put it right")
@@ -37,6 +37,18 @@ func (a *app) reportRefusal(cmd *cobra.Command, asJSON bool, target string, refu
 	}
 	a.log.line("  %s", command)
 	return exitErrorf(exitFailed, "refused")
+}
+
+// printRefusal prints a refused entry and the reasons. A good status does not lead its line, since that would read as a pass.
+func (a *app) printRefusal(refusal *connect.Refusal) {
+	if entry := refusal.Entry; entry.Status.AtLeast(trust.Identity) {
+		a.log.labelled(red, "refused", "  %s  %s", clip(entry.Identifier, maxAddressLength), summarize(entry))
+	} else {
+		a.logEntry(entry)
+	}
+	for _, reason := range refusal.Reasons {
+		a.log.line("  %s", clip(reason, maxRefusalLength))
+	}
 }
 
 // commandToAllow returns the user's own command with the flags that let the refused entry through, or "" if no flag does.

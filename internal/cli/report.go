@@ -21,8 +21,14 @@ import (
 type detailLevel int
 
 const (
+	// summaryOnly is one line.
 	summaryOnly detailLevel = iota
+	// beforeUse adds what matters to someone who is about to use the entry.
+	beforeUse
+	// withEvidence adds what matters to its publisher too.
 	withEvidence
+	// withSignatures adds the keys, forms and digests. It is what --verbose asks for.
+	withSignatures
 )
 
 var (
@@ -53,7 +59,7 @@ func printMappedNotice(out *printer) {
 func (a *app) printReport(report *discover.Report, options discover.Options, detail detailLevel) {
 	printNotices(a.out, report, options)
 	a.printEntries(report.Entries, detail)
-	if detail == withEvidence {
+	if detail != summaryOnly {
 		a.printHostSignatures(report.Documents)
 	}
 	if len(report.Entries) > 0 {
@@ -83,8 +89,8 @@ func (a *app) printEntries(entries []discover.Entry, detail detailLevel) {
 		status := fmt.Sprintf("%-*s", statusWidth, entry.Status)
 		identifier := clip(entry.Identifier, maxAddressLength)
 		out.labelled(statusColours[entry.Status], status, "  %-*s  %s", identifierWidth, identifier, summarize(entry))
-		if detail == withEvidence {
-			printEvidence(out, entry)
+		if detail != summaryOnly {
+			printEvidence(out, entry, detail)
 		}
 		printToolServers(out, entry)
 	})

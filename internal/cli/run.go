@@ -77,6 +77,7 @@ func (a *app) runRun(cmd *cobra.Command, f *runFlags, args []string) error {
 	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
 	defer stop()
 
+	f.isQuiet = !f.isVerbose
 	stderr := newSharedLog(a.log)
 	options := connect.RelayOptions{In: os.Stdin, Out: a.out.raw, Stderr: stderr, Relist: f.relist, Explain: advice.Explain}
 	if cmd.Flags().Changed("timeout") {
@@ -134,7 +135,7 @@ func (a *app) verifyToRun(
 	if s.grant, err = s.policy.ForService(cmd.Context(), service, f.name); err != nil {
 		return nil, connect.Credentials{}, err
 	}
-	a.printVerified(service, options)
+	a.printVerified(&f.trustFlags, service, options)
 	a.warnOfReplacedKeys(cmd.Context(), &f.targetFlags, service, options.Find)
 	if service.Report.Preview != "" && f.lockFile == "" {
 		a.warn("a preview's pins last only for this session; name a file with --lock to keep them")

@@ -15,6 +15,7 @@ import (
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/trust"
 )
 
 // trustFlags are the flags of connect and install, which act on a service only if its verdict is good enough.
@@ -31,10 +32,13 @@ type trustFlags struct {
 	fallbackKind catalog.Kind
 	// onRefusal is no flag: placard connect sets it, to log a call that is refused.
 	onRefusal func(*connect.Refusal)
+	// isQuiet is no flag: placard run sets it, to print only what needs attention.
+	isQuiet bool
 }
 
 func (f *trustFlags) addTo(cmd *cobra.Command) {
 	f.targetFlags.addTo(cmd)
+	f.addVerboseFlag(cmd)
 	f.credentials.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.require, "require", "",
@@ -117,16 +121,21 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 	if err != nil {
 		return nil, withExitStatus(err)
 	}
-	a.printVerified(service, options)
+	a.printVerified(f, service, options)
 	a.warnOfReplacedKeys(cmd.Context(), &f.targetFlags, service, options.Find)
 	return service, nil
 }
 
 // printVerified prints what was proved about a service that has passed.
-func (a *app) printVerified(service *connect.Service, options connect.Options) {
+func (a *app) printVerified(f *trustFlags, service *connect.Service, options connect.Options) {
 	printNotices(a.log, service.Report, options.Find)
-	a.logEntry(service.Entry)
-	printEvidence(a.log, service.Entry)
+	if f.isVerbose || (!f.isQuiet && a.askedAbout != service.Entry.Identifier) {
+		a.logEntry(service.Entry)
+		printEvidence(a.log, service.Entry, f.detail(beforeUse))
+		if service.Entry.Status.AtLeast(trust.Identity) {
+			printEvidenceRow(a.log, "not proved", "that it is safe; a signature says only who published it")
+		}
+	}
 	for _, note := range service.Notes {
 		printEvidenceRow(a.log, "note", note)
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/trust"
@@ -53,6 +54,7 @@ func (a *app) verifyCommand() *cobra.Command {
 		},
 	}
 	f.addTo(cmd)
+	f.addVerboseFlag(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.lockFile, "lock", "", "recheck every service that a lock `FILE` records, in place of a target")
 	flags.BoolVar(&f.isLive, "live", false, "with --lock, open a session with each MCP server, and compare its tools too")
@@ -80,7 +82,7 @@ func (a *app) runVerify(ctx context.Context, f *verifyFlags, target string) erro
 	if err != nil {
 		return err
 	}
-	report, err := a.discoverAndPrint(ctx, &f.targetFlags, target, connect.Find, withEvidence)
+	report, err := a.discoverAndPrint(ctx, &f.targetFlags, target, connect.Find, f.detail(withEvidence))
 	if err != nil {
 		return err
 	}
@@ -94,13 +96,37 @@ func (a *app) runVerify(ctx context.Context, f *verifyFlags, target string) erro
 		}
 	}
 	if failing > 0 {
-		return exitErrorf(exitFailed, "%s short of --require %s", plural(failing, "entry falls", "entries fall"), f.require)
+		return exitErrorf(exitFailed, "%s short of --require %s; the reason is under each one",
+			plural(failing, "entry falls", "entries fall"), f.require)
 	}
-	if f.entry != "" || strings.HasPrefix(target, "urn:") {
-		// The user asked about one entry, so the rest of the site does not matter.
-		return nil
+	// If the user asked about one entry, the rest of the site does not matter.
+	if f.entry == "" && !strings.HasPrefix(target, "urn:") {
+		if err := checkWholeSiteWasRead(report); err != nil {
+			return err
+		}
 	}
-	return checkWholeSiteWasRead(report)
+	if !f.asJSON {
+		a.log.lines(nextAfterVerify(report))
+	}
+	return nil
+}
+
+// nextAfterVerify returns the next step after a report that has passed, or "" if Placard has none to offer.
+func nextAfterVerify(report *discover.Report) string {
+	has := func(kind catalog.Kind) bool {
+		return slices.ContainsFunc(report.Entries, func(e discover.Entry) bool { return catalog.KindOf(e.Entry.Type) == kind })
+	}
+	switch {
+	case report.Preview != "":
+		return "Next: deploy it, then run placard check " + report.Preview
+	case has(catalog.KindMCP):
+		return "Next: placard connect lists a server's tools, and placard install adds it to a client."
+	case has(catalog.KindA2A):
+		return "Next: placard connect --message sends an agent a message."
+	case has(catalog.KindSkill):
+		return "Next: placard install adds a skill to a client."
+	}
+	return ""
 }
 
 // checkWholeSiteWasRead returns an error if the site may have entries that the report lacks.

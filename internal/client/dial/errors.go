@@ -74,3 +74,16 @@ func (d *Dialer) failure(kind, cause error) error {
 	}
 	return failure
 }
+
+// Errorf returns an error of a kind, for [errors.Is], whose text does not start with the kind's own.
+// It is for a case that the kind's general words would misdescribe.
+func Errorf(kind error, format string, args ...any) error {
+	return &kindError{error: fmt.Errorf(format, args...), kind: kind}
+}
+
+type kindError struct {
+	error
+	kind error
+}
+
+func (e *kindError) Unwrap() []error { return []error{e.kind, e.error} }

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/dial"
@@ -28,7 +27,7 @@ func (d *Importer) AddAgentCards(ctx context.Context, target string) error {
 		}
 	}
 	if !foundCard {
-		return fmt.Errorf("%w: %s has no A2A agent card", dial.ErrUnreachable, target)
+		return dial.Errorf(dial.ErrUnreachable, "cannot import %s: it has no A2A agent card", target)
 	}
 	return nil
 }

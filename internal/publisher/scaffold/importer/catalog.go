@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,7 +25,7 @@ func (d *Importer) AddCatalog(ctx context.Context, target string) error {
 	}
 	if only := report.Entries[0]; len(report.Entries) == 1 && isLoneServerJSON(only) {
 		if err := d.addServerJSON(only.Card); err != nil {
-			return fmt.Errorf("%w: %s cannot be published:\n%w", dial.ErrRejected, target, err)
+			return dial.Errorf(dial.ErrRejected, "%s cannot be published:\n%w", target, err)
 		}
 		return nil
 	}
@@ -45,8 +44,8 @@ func (d *Importer) AddCatalog(ctx context.Context, target string) error {
 
 	resources := d.convertEntries(all, func(entry discover.Entry) bool { return parentPointer(entry) == "" })
 	if len(resources) == 0 {
-		return fmt.Errorf("%w: none of the entries at %s can be published:\n%s",
-			dial.ErrRejected, target, strings.Join(d.Notes, "\n"))
+		return dial.Errorf(dial.ErrRejected, "none of the entries at %s can be published:\n%s",
+			target, strings.Join(d.Notes, "\n"))
 	}
 	d.resources = append(d.resources, resources...)
 	return nil

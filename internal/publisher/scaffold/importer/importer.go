@@ -150,5 +150,5 @@ func (d *Importer) discoverEntries(ctx context.Context, target string) (*discove
 	if i := slices.IndexFunc(report.Findings, func(f catalog.Finding) bool { return f.Severity == catalog.Error }); i >= 0 {
 		cause = report.Findings[i].Message
 	}
-	return nil, fmt.Errorf("%w: %s: %.300q; placard discover says more", dial.ErrUnreachable, target, cause)
+	return nil, dial.Errorf(dial.ErrUnreachable, "cannot import %s: %.300q; placard discover says more", target, cause)
 }
