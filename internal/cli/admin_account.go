@@ -90,7 +90,7 @@ func (ad *admin) apiKeyCommand() *cobra.Command {
 	}
 	revoke := &cobra.Command{
 		Use:   "revoke KEY-ID",
-		Short: "End a key, from its next request",
+		Short: "Revoke a key, so that its next request is refused",
 		Args:  oneArgument("k3x7a2b4c5d6"),
 		RunE:  ad.withStore(mustExist, ad.revokeAPIKey),
 	}

@@ -15,7 +15,7 @@ import (
 func (ad *admin) backupCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "backup FILE",
-		Short: "Copy one moment of the database to a new file, also while it serves",
+		Short: "Copy the database to a new file, even while the server runs",
 		Args:  oneArgument("placard-backup.db"),
 		RunE:  ad.withStore(mustExist, ad.backUp),
 	}

@@ -54,7 +54,7 @@ func (ad *admin) crawlCommand() *cobra.Command {
 	var fetch fetchFlags
 	cmd := &cobra.Command{
 		Use:   "crawl",
-		Short: "Crawl every source once, and say what came of it",
+		Short: "Crawl every source once, and report the results",
 		Args:  cobra.NoArgs,
 		RunE: ad.withStore(createIfMissing, func(ctx context.Context, db *store.Store, _ []string) error {
 			return ad.crawlOnce(ctx, db, &fetch)

@@ -21,7 +21,7 @@ func (ad *admin) restoreCommand() *cobra.Command {
 	var mayReplace bool
 	cmd := &cobra.Command{
 		Use:   "restore FILE",
-		Short: "Fill a database, of either kind, from a backup",
+		Short: "Fill a SQLite or PostgreSQL database from a backup",
 		Args:  oneArgument("placard-backup.db"),
 		// The file is looked for before the database is opened, so that a mistyped name leaves no empty database behind.
 		PreRunE: func(_ *cobra.Command, args []string) error {

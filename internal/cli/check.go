@@ -29,7 +29,7 @@ func (a *app) checkCommand() *cobra.Command {
 	var f checkFlags
 	cmd := &cobra.Command{
 		Use:   "check TARGET",
-		Short: "Tell whether each kind of reader can use a site",
+		Short: "Tell whether clients and registries can use your site",
 		Long:  "Tell whether each kind of reader can use a site, and how to fix what it cannot.\n\n" + targetHelp,
 		Example: "  placard check example.com --live\n" +
 			"  placard check public/ --reader ard,mcp --format github",

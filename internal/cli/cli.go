@@ -70,20 +70,29 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "placard",
-		Short:         "Publish, discover, verify and connect to services for AI agents",
+		Use:   "placard",
+		Short: "Publish, discover, verify and connect to services for AI agents",
+		Example: "  placard search 'query a postgres database'\n" +
+			"  placard install mcp:NAME --client cursor\n" +
+			"  placard verify example.com",
 		Version:       version.String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(
-		a.discoverCommand(), a.verifyCommand(), a.searchCommand(), a.connectCommand(), a.installCommand(), a.mcpCommand(),
-		a.runCommand(), a.reviewCommand(), a.guardCommand(), a.listCommand(), a.removeCommand(),
-		a.settingsCommand(), a.logCommand(), a.historyCommand(),
-		a.loginCommand(), a.logoutCommand(),
-		a.initCommand(), a.syncCommand(), a.buildCommand(), a.checkCommand(), a.keyCommand(),
-		a.serveCommand(), a.adminCommand(), a.modelCommand(), a.versionCommand(),
-	)
+	addSection(root, "Find and check services",
+		a.searchCommand(), a.discoverCommand(), a.verifyCommand(), a.historyCommand())
+	addSection(root, "Use services with your agent",
+		a.installCommand(), a.connectCommand(), a.listCommand(), a.removeCommand(),
+		a.loginCommand(), a.logoutCommand(), a.mcpCommand(), a.settingsCommand())
+	addSection(root, "Guard against tools that change", a.guardCommand(), a.reviewCommand(), a.logCommand(), a.runCommand())
+	addSection(root, "Publish your own services",
+		a.initCommand(), a.syncCommand(), a.buildCommand(), a.checkCommand(), a.keyCommand())
+	addSection(root, "Run a registry or host profiles", a.serveCommand(), a.adminCommand())
+	const other = "Other commands"
+	addSection(root, other, a.modelCommand(), a.versionCommand())
+	root.SetHelpCommandGroupID(other)
+	root.SetCompletionCommandGroupID(other)
+	root.SetUsageFunc(printUsage)
 	registerFlagCompletions(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())

@@ -50,7 +50,9 @@ func (a *app) connectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "connect TARGET",
 		Short: "Verify a service, then list its tools, call one, or message an agent",
-		Long:  "Verify a service, and connect only if it passes. What was trusted is kept in a lock file.\n\n" + targetHelp,
+		Long: "Verify a service, and connect only if it passes. The lock file records its keys and its\n" +
+			"endpoint, so that a later change is refused until you accept it.\n\n" +
+			targetHelp,
 		Example: "  placard connect example.com --token-env EXAMPLE_KEY\n" +
 			"  placard connect example.com --call get_tides --args '{\"port\": \"Brest\"}'\n" +
 			"  placard connect example.com --message 'Take me into Brest'\n" +

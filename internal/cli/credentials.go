@@ -32,10 +32,15 @@ type credentialFlags struct {
 func (f *credentialFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.vars, "var", nil, "fill one of the card's or the package's variables, as `NAME=VALUE`")
-	flags.StringArrayVar(&f.varEnvs, "var-env", nil, "fill a secret one from the environment, as `NAME=VARIABLE`")
-	flags.StringVar(&f.tokenEnv, "token-env", "", "take an API key or access token from this environment variable's `NAME`")
-	flags.StringVar(&f.tokenFile, "token-file", "", "take it from a `FILE`")
-	flags.StringVar(&f.tokenHeader, "token-header", "", "send it in this `HEADER`, not where the card says or as a bearer token")
+	flags.StringArrayVar(&f.varEnvs, "var-env", nil, "fill a secret variable from the environment, as `NAME=VARIABLE`")
+	flags.StringVar(&f.tokenEnv, "token-env", "", "take an API key or access token from the environment variable `NAME`")
+	flags.StringVar(&f.tokenFile, "token-file", "", "take the key or token from a `FILE`")
+	flags.StringVar(
+		&f.tokenHeader,
+		"token-header",
+		"",
+		"send the key in this `HEADER`, not where the card says or as a bearer token",
+	)
 	flags.StringVar(&f.clientID, "client-id", "", "the OAuth client `ID`, where the server does not register clients")
 	cmd.MarkFlagsMutuallyExclusive("token-env", "token-file")
 }

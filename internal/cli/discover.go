@@ -16,10 +16,12 @@ import (
 )
 
 // targetHelp is part of the help of every command that takes a target.
-const targetHelp = `TARGET is a domain, a urn:air: identifier, the URL of a site, a page, a catalog
-or a card, or a local file such as a server.json. mcp:NAME[@VERSION] is a server
-in the MCP Registry. A folder or a loopback URL is a preview of the domain that
-its did.json names. Except for discover, it may be the URL of a live MCP server.`
+const targetHelp = `TARGET is one of these:
+- a domain, such as example.com, or an identifier, such as urn:air:example.com:tides
+- mcp:NAME or mcp:NAME@VERSION, for a server in the MCP Registry
+- the URL of a site, a page, a catalog, a card or (except for discover) a live MCP server
+- a local file, such as a server.json
+- a built folder or a loopback URL, to preview a site before it is deployed`
 
 // targetFlags are the flags of every command that reads a target.
 type targetFlags struct {
@@ -38,7 +40,7 @@ func (f *targetFlags) addTo(cmd *cobra.Command) {
 	f.settings.addTo(cmd)
 	cmd.Flags().StringArrayVar(&f.registries, "registry", nil,
 		"look up mcp:NAME in the MCP registry at this `URL` (default those in your settings, or else the official one)")
-	cmd.Flags().StringVar(&f.entry, "entry", "", "keep only the entry with this `ID`, or this name in one")
+	cmd.Flags().StringVar(&f.entry, "entry", "", "use only the entry with this `ID`, or with this name in its identifier")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "print the report as JSON")
 }
 
@@ -111,7 +113,9 @@ func (a *app) discoverCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "discover TARGET",
 		Short: "List what a site publishes for agents",
-		Long:  "List what a site publishes for agents, a line an entry.\n\n" + targetHelp,
+		Long: "List the servers, agents and skills that a site publishes, one to a line, each with its status.\n" +
+			"placard verify explains the statuses.\n\n" +
+			targetHelp,
 		Example: "  placard discover example.com\n" +
 			"  placard discover example.com --json",
 		Args: oneArgument("example.com"),

@@ -33,10 +33,15 @@ func (f *fetchFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.hostMappings, "map", nil,
 		"send a host's requests to a folder or a base URL, as `HOST=TARGET`; * is every other host, and {host} its name")
-	flags.StringArrayVar(&f.allowedNets, "allow-net", nil, "allow a private range, such as 10.0.0.0/8, as a `CIDR`")
-	flags.StringArrayVar(&f.caFiles, "ca-file", nil, "trust the roots in a PEM `FILE` too")
+	flags.StringArrayVar(
+		&f.allowedNets,
+		"allow-net",
+		nil,
+		"allow requests to the private addresses in a `CIDR` range, such as 10.0.0.0/8",
+	)
+	flags.StringArrayVar(&f.caFiles, "ca-file", nil, "trust the root certificates in a PEM `FILE` too")
 	flags.StringVar(&f.at, "at", "", "judge signatures as of `TIME`, such as 2026-01-31 or 2026-01-31T12:00:00Z")
-	flags.StringVar(&f.dnsServer, "dns-server", "", "ask the server at `ADDR` for discovery records")
+	flags.StringVar(&f.dnsServer, "dns-server", "", "ask the DNS server at `ADDR` for discovery records")
 	flags.DurationVar(&f.timeout, "timeout", limit.Fetch, "give up on one fetch after this long")
 	flags.DurationVar(&f.siteTimeout, "site-timeout", 0,
 		"give up on what is left of one site after this long (default 5m, or 30m for a registry's crawl)")

@@ -50,8 +50,9 @@ func (a *app) historyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history TARGET",
 		Short: "Show how an entry, or a publisher's entries, have changed in a registry",
-		Long: "Show how an entry has changed, the latest change first. TARGET is an identifier, or a publisher's domain.\n" +
-			"It asks the registries in your settings, or those that you name. What they say is only their word.",
+		Long: "Show how an entry has changed, the latest change first. TARGET is an identifier, or a\n" +
+			"publisher's domain. It asks the registries in your settings, or those that you name. What they\n" +
+			"say is only their word.",
 		Example: "  placard history example.com --registry https://registry.example.com\n" +
 			"  placard history urn:air:example.com:tides --kind keys-replaced",
 		Args: oneArgument("example.com"),
@@ -66,7 +67,7 @@ func (a *app) historyCommand() *cobra.Command {
 		nil,
 		"ask the Placard registry at this `URL` (default those in your settings)",
 	)
-	flags.StringVar(&f.tokenEnv, "token-env", "", "send that registry the key in the environment variable of this `NAME`")
+	flags.StringVar(&f.tokenEnv, "token-env", "", "send that registry the key in the environment variable `NAME`")
 	flags.StringVar(&f.kind, "kind", "", "show only changes of this `KIND`: "+strings.Join(ard.ChangeKinds, ", "))
 	flags.IntVar(&f.limit, "limit", limit.PageSize, "show at most `N` changes")
 	flags.BoolVar(&f.asJSON, "json", false, "print the changes as JSON")

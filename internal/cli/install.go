@@ -36,10 +36,14 @@ func (a *app) installCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "install TARGET --client CLIENT",
 		Short: "Verify an MCP server or a skill, then add it to a client",
-		Long: "Verify an MCP server, then add it to a client's settings. The rest of the file is kept,\n" +
-			"and secrets are named by environment variable, never written.\n\n" +
-			"A package becomes a command at an exact version, which you are shown and must agree to.\n" +
-			"A skill goes in the client's skills folder. Where a site has a server too, name the skill with --entry.",
+		Long: "Verify an MCP server, then add it to a client's settings. The rest of the file is kept. A secret\n" +
+			"is never written: the setting names the environment variable that holds it.\n\n" +
+			"A package becomes a command at an exact version, which you are shown and must agree to. It runs\n" +
+			"behind the guard, which withholds any tool that changes. --guard does that for a remote server\n" +
+			"too.\n\n" +
+			"A skill goes in the client's skills folder. If the site has a server too, name the skill with\n" +
+			"--entry.\n\n" +
+			targetHelp,
 		Example: "  placard install example.com --client cursor\n" +
 			"  placard install mcp:com.example/tides --client claude-desktop --var PORT_NAME=Brest\n" +
 			"  placard install example.com --client claude-code --project --print\n" +

@@ -27,7 +27,7 @@ func (a *app) keyCommand() *cobra.Command {
 	list.Flags().BoolVar(&asJSON, "json", false, "print the keys as JSON")
 	rotate := &cobra.Command{
 		Use:   "rotate",
-		Short: "Sign with the key that was published ahead; old signatures still hold",
+		Short: "Start signing with the next key, which is already published; old signatures still hold",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.rotateKeys(cmd.Context(), &config) },
 	}

@@ -24,9 +24,10 @@ func (a *app) listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the recorded services, and the clients that have them",
-		Long:  "List each service in the lock file, as last recorded. It sends nothing: placard verify --lock checks them.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return a.runList(cmd.Context(), lockFile, asJSON) },
+		Long: "List each service that you have installed or connected to, as the lock file last recorded it.\n" +
+			"This sends no request; placard verify --lock checks the services again.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.runList(cmd.Context(), lockFile, asJSON) },
 	}
 	addLockFlag(cmd, &lockFile)
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON")

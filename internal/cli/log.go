@@ -24,7 +24,8 @@ func (a *app) logCommand() *cobra.Command {
 		Use:   "log [NAME]",
 		Short: "Show the latest calls and refusals",
 		Long: "Show the calls that went through placard run, mcp and connect, and what was refused or withheld.\n" +
-			"NAME keeps the servers that have it in their name or identifier. No argument or result is ever logged.",
+			"With NAME, show only the servers that have it in their name or identifier. No argument or result\n" +
+			"is ever logged.",
 		Example: "  placard log\n  placard log tides -n 200 --json",
 		Args:    cobra.MaximumNArgs(1),
 		RunE:    func(_ *cobra.Command, args []string) error { return a.runLog(&f, strings.Join(args, "")) },

@@ -31,7 +31,7 @@ func (a *app) mcpCommand() *cobra.Command {
 	var f mcpFlags
 	cmd := &cobra.Command{
 		Use:   "mcp",
-		Short: "Give an agent search, verify and call, as an MCP server on standard input",
+		Short: "Let an agent search, verify and call services; your client starts this",
 		Long: "An MCP server on standard input and output. placard settings sets the registries, the\n" +
 			"policy, the tokens, and whether it may call tools; the agent can change none of them.\n" +
 			"With no registry set, it searches a local copy of the official MCP Registry.",

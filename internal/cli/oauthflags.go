@@ -22,7 +22,7 @@ type oauthFlags struct {
 func (f *oauthFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.secretEnv, "client-secret-env", "",
-		"take the OAuth client's secret from this environment variable's `NAME`")
+		"take the OAuth client's secret from the environment variable `NAME`")
 	flags.StringVar(&f.clientMetadataURL, "client-metadata-url", "", "the `URL` of your OAuth client ID metadata document")
 	flags.BoolVar(&f.clientCredentials, "client-credentials", false, "sign in as the OAuth client itself, with no browser")
 	flags.StringVar(&f.issuer, "issuer", "", "sign in at the issuer with this `URL`, whichever the server names")

@@ -25,8 +25,10 @@ func (a *app) removeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "remove NAME",
 		Short: "Take a service out of the clients, and forget it",
-		Long: "Take a service out of the clients' settings, forget its record and its pins, and withdraw your consent to its\n" +
-			"command. With --client or --file it leaves only that client, and is forgotten only if no other has it.",
+		Long: "Take a service out of your clients' settings, forget what was recorded about it, and withdraw\n" +
+			"your consent to its command. NAME is a name that placard list shows.\n\n" +
+			"With --client or --file, it is taken out of that client alone, and is forgotten only if no other\n" +
+			"client has it.",
 		Example: "  placard remove example-com-tides\n" +
 			"  placard remove files --client cursor --project",
 		Args: oneArgument("example-com-tides"),

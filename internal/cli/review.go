@@ -24,8 +24,9 @@ func (a *app) reviewCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "review [NAME]",
 		Short: "Show the changes that the guard has withheld, and accept them",
-		Long: "Show each new or changed tool, prompt or instructions that the guard has withheld. The exit\n" +
-			"status is 1 if any waits. --accept takes exactly what you were shown, and nothing that has come since.",
+		Long: "Show the new or changed tools, prompts and instructions that the guard has withheld. The exit\n" +
+			"status is 1 if any change is waiting. --accept trusts exactly what you were shown, and nothing\n" +
+			"that has come since.",
 		Example: "  placard review\n" +
 			"  placard review example-tides --accept",
 		Args: cobra.MaximumNArgs(1),
@@ -36,7 +37,7 @@ func (a *app) reviewCommand() *cobra.Command {
 	flags := cmd.Flags()
 	addLockFlag(cmd, &f.lockFile)
 	flags.BoolVar(&f.accept, "accept", false, "trust the changes that you were shown")
-	flags.BoolVar(&f.dismiss, "dismiss", false, "forget them and keep the pins, as after a server has undone a change")
+	flags.BoolVar(&f.dismiss, "dismiss", false, "forget the changes without trusting them, as after a server has undone one")
 	flags.BoolVar(&f.asJSON, "json", false, "print the report as JSON")
 	cmd.MarkFlagsMutuallyExclusive("accept", "dismiss")
 	return cmd

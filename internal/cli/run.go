@@ -31,10 +31,12 @@ func (a *app) runCommand() *cobra.Command {
 	var f runFlags
 	cmd := &cobra.Command{
 		Use:   "run TARGET | run --name NAME -- COMMAND...",
-		Short: "Stand for an MCP server, and withhold any tool that changes",
-		Long: "An MCP server on standard input and output that stands for another, remote or local. It pins the\n" +
-			"server's tools, prompts and instructions, and withholds a new or changed one until you accept it\n" +
-			"with placard review. A client starts it: placard install --guard and placard guard write the setting.\n\n" +
+		Short: "Run an MCP server behind the guard; your client starts this",
+		Long: "Run the guard between a client and an MCP server, remote or local. It records the server's\n" +
+			"tools, prompts and instructions, and withholds a new or changed one until you accept it with\n" +
+			"placard review. It prints only what needs your attention.\n\n" +
+			"Your client starts this command, and speaks MCP to it on standard input and output. placard\n" +
+			"install and placard guard write that setting for you.\n\n" +
 			targetHelp,
 		Example: "  placard run example.com\n" +
 			"  placard run --name files -- node server.js",

@@ -42,7 +42,7 @@ func (a *app) searchCommand() *cobra.Command {
 	var f searchFlags
 	cmd := &cobra.Command{
 		Use:   "search TEXT",
-		Short: "Find services for a task, in the official MCP Registry, other registries or on sites",
+		Short: "Find services for a task, in the official MCP Registry or elsewhere",
 		Long: "Find services for a task. It searches the registries in your settings, or those that you name.\n" +
 			"With none, it searches a local copy of the official MCP Registry, which it downloads once and\n" +
 			"refreshes hourly. A registry's verdict is only its claim, until --verify checks it.",
@@ -67,8 +67,13 @@ func (a *app) searchCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.registries, "registry", nil,
 		"search the ARD or MCP registry at this `URL`: its origin, its API or its search route")
-	flags.BoolVar(&f.update, "update", false, "refresh the copy of each MCP registry, and make all its vectors; TEXT is optional")
-	flags.StringVar(&f.tokenEnv, "token-env", "", "send that registry the key in the environment variable of this `NAME`")
+	flags.BoolVar(
+		&f.update,
+		"update",
+		false,
+		"refresh the copy of each MCP registry, and prepare all of it for ranking by meaning; TEXT is optional",
+	)
+	flags.StringVar(&f.tokenEnv, "token-env", "", "send that registry the key in the environment variable `NAME`")
 	flags.StringArrayVar(&f.sites, "site", nil, "match against the entries of this `DOMAIN`, or of any other target")
 	flags.StringArrayVar(&f.filters, "filter", nil,
 		"keep only entries with `PATH=VALUE`, such as type=application/mcp-server-card+json")

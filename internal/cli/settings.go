@@ -19,7 +19,8 @@ func userConfigPath(name string) (string, error) {
 
 // addLockFlag adds --lock, which names the lock file.
 func addLockFlag(cmd *cobra.Command, file *string) {
-	cmd.Flags().StringVar(file, "lock", "", "the lock `FILE` (default placard/lock.json in your configuration folder)")
+	cmd.Flags().
+		StringVar(file, "lock", "", "the lock `FILE` of what you trust (default placard/lock.json in your configuration folder)")
 }
 
 // lockPath returns the lock file that --lock names, or else the usual one.

@@ -69,7 +69,7 @@ func (a *app) settingsCommand() *cobra.Command {
 	add("unset KEY", "Give a setting its default, or empty a list", cobra.ExactArgs(1), a.unsetSetting)
 	for _, flags := range []*pflag.FlagSet{
 		add("add KEY [VALUE]", "Add a rule, a registry, a token or a publisher", cobra.RangeArgs(1, 2), a.changeList),
-		add("remove KEY [VALUE]", "Remove one of those", cobra.RangeArgs(1, 2), a.changeList),
+		add("remove KEY [VALUE]", "Remove a rule, a registry, a token or a publisher", cobra.RangeArgs(1, 2), a.changeList),
 	} {
 		flags.StringVar(&f.publisher, "publisher", "", "a rule's publisher: a `DOMAIN`, or REGISTRY:NAMESPACE")
 		flags.StringVar(&f.server, "server", "", "a rule's `SERVER`: an identifier, mcp:NAME, a URL, or a command's name")

@@ -17,10 +17,10 @@ type siteTokenFlags struct {
 func (f *siteTokenFlags) addTo(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.variable, "site-token-env", "",
-		"read a private catalog or profile with the token in this environment variable's `NAME`")
-	flags.StringVar(&f.file, "site-token-file", "", "take that token from a `FILE`")
-	flags.StringVar(&f.header, "site-token-header", "", "send it in this `HEADER`, not as a bearer token")
-	flags.StringVar(&f.origin, "site-token-origin", "", "send it only to this `ORIGIN` (default the target's)")
+		"read a private catalog or profile with the token in the environment variable `NAME`")
+	flags.StringVar(&f.file, "site-token-file", "", "take the site's token from a `FILE`")
+	flags.StringVar(&f.header, "site-token-header", "", "send the site's token in this `HEADER`, not as a bearer token")
+	flags.StringVar(&f.origin, "site-token-origin", "", "send the site's token only to this `ORIGIN` (default the target's)")
 	cmd.MarkFlagsMutuallyExclusive("site-token-env", "site-token-file")
 }
 

@@ -42,9 +42,14 @@ func (f *trustFlags) addTo(cmd *cobra.Command) {
 	f.credentials.addTo(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.require, "require", "",
-		"the least `STATUS` that passes: verified, identity or none (default identity, or what the lock file allows)")
+		"the lowest `STATUS` that passes: verified, identity or none (default identity, or what the lock file allows)")
 	addLockFlag(cmd, &f.lockFile)
-	flags.BoolVar(&f.accept, "accept", false, "take a new endpoint, key or version of a skill, or a lower status, and record it")
+	flags.BoolVar(
+		&f.accept,
+		"accept",
+		false,
+		"trust what differs from the lock file: a new endpoint, key or skill version, or a lower status",
+	)
 	flags.StringVar(&f.transport, "transport", "", "use only this `TRANSPORT`: streamable-http, sse, or stdio for a package")
 	flags.StringVar(&f.packageName, "package", "", "run the package of this `TYPE`, such as npm, or with this identifier")
 	flags.BoolVar(&f.allowsCommand, "allow-command", false, "agree to a package's command with no question, and remember that")

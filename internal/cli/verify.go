@@ -40,8 +40,14 @@ func (a *app) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify TARGET",
 		Short: "Check who signed each entry, and what that covers",
-		Long: "Check who signed each entry, and what that covers. The exit status is 0 if every\n" +
-			"entry meets --require, 1 if one does not, and 3 if nothing was found.\n\n" + targetHelp,
+		Long: "Check who signed each entry, and what that covers. Each entry gets a status:\n" +
+			"- verified: its publisher signed the entry or its content. That does not make it safe.\n" +
+			"- identity: a signature is good, but it does not prove the entry or its content.\n" +
+			"- unverifiable: it is signed, but the signature cannot be judged.\n" +
+			"- unsigned: its publisher signed nothing about it.\n" +
+			"- failed: a signature in its publisher's name does not hold. Do not use it.\n\n" +
+			"The exit status is 0 if every entry meets --require, 1 if one does not, and 3 if nothing\n" +
+			"was found.\n\n" + targetHelp,
 		Example: "  placard verify example.com\n" +
 			"  placard verify public/ --require verified\n" +
 			"  placard verify urn:air:example.com:search --json",
@@ -59,7 +65,7 @@ func (a *app) verifyCommand() *cobra.Command {
 	flags.StringVar(&f.lockFile, "lock", "", "recheck every service that a lock `FILE` records, in place of a target")
 	flags.BoolVar(&f.isLive, "live", false, "with --lock, open a session with each MCP server, and compare its tools too")
 	flags.StringVar(&f.require, "require", "identity",
-		"the least `STATUS` that passes: verified, identity or none; a failed entry never does")
+		"the lowest `STATUS` that passes: verified, identity or none; a failed entry never does")
 	return cmd
 }
 
