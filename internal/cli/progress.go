@@ -22,6 +22,8 @@ func (p *printer) newProgressBar(total int64, description string, options ...pro
 		progressbar.OptionShowCount(),
 		progressbar.OptionClearOnFinish(),
 		progressbar.OptionThrottle(100*time.Millisecond),
+		// A spinner with a timer of its own would go on drawing over whatever is printed after the bar has ended.
+		progressbar.OptionSetSpinnerChangeInterval(0),
 	)
 	return progressbar.NewOptions64(total, options...)
 }
