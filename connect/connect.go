@@ -108,4 +108,6 @@ type serviceState struct {
 	written *lockfile.Record
 	// isGuarded is set once the lock file is seen to have a guard for the service.
 	isGuarded bool
+	// aliases are the guarded records that it last had for the same endpoint or package.
+	aliases []*lockfile.Record
 }

@@ -75,7 +75,7 @@ func (s *Service) relayServer(ctx context.Context, credentials Credentials) (rel
 func (s *Service) isGuarded() bool {
 	s.state.mu.Lock()
 	defer s.state.mu.Unlock()
-	return s.Kind == catalog.KindMCP && (s.wantsGuard || s.state.isGuarded)
+	return s.Kind == catalog.KindMCP && (s.wantsGuard || s.state.isGuarded || len(s.state.aliases) > 0)
 }
 
 // guardRecord returns the guard's part of the record that replaces old, which may be nil.
@@ -100,6 +100,14 @@ func (s *Service) newGuard(ctx context.Context, notify func(string)) (*guard.Gua
 		return nil, err
 	}
 	config := guard.Config{Store: store, Identifier: s.Entry.Identifier, Redact: s.Redact, Notify: notify}
+	s.state.mu.Lock()
+	aliases, hasOwnGuard := s.state.aliases, s.wantsGuard || s.state.isGuarded
+	s.state.mu.Unlock()
+	if !hasOwnGuard {
+		config.Identifier = aliases[0].Identifier
+		return guard.New(ctx, config)
+	}
+	config.Aliases = aliases
 	if s.recorded != nil && s.recorded.Tools != nil {
 		config.HasChanged = func(d definition.Definition) bool { return differsFromDigests(d, s.recorded.Tools, s.Redact) }
 	}

@@ -57,11 +57,10 @@ func (s *Service) checkAgain(lock *lockfile.File) error {
 		return refusal
 	}
 	current := lock.Find(s.lockKey())
-	if current != nil && current.Guard != nil {
-		s.state.mu.Lock()
-		s.state.isGuarded = true
-		s.state.mu.Unlock()
-	}
+	s.state.mu.Lock()
+	s.state.isGuarded = s.state.isGuarded || (current != nil && current.Guard != nil)
+	s.state.aliases = s.guardedAliases(lock)
+	s.state.mu.Unlock()
 	changes := s.changesSince(current)
 	if unaccepted := slices.DeleteFunc(changes, isAccepted); len(unaccepted) > 0 {
 		return &Refusal{Entry: s.Entry, Reasons: unaccepted, Changed: true}

@@ -148,6 +148,8 @@ type Session struct {
 	// Differences say where the entry's or the card's claims, or the tools that the publisher signed, differ from the live
 	// server.
 	Differences []string
+	// NotAsSigned has those of them that are about the definitions which the publisher signed.
+	NotAsSigned []string
 	// ToolChanges say how Tools differ from those in the lock file. A guarded server has [Session.Withheld] instead.
 	ToolChanges []ToolChange
 
@@ -205,7 +207,8 @@ func (s *Service) MCP(ctx context.Context, credentials Credentials) (*Session, e
 		return session, nil
 	}
 	if recording != nil {
-		session.Differences = append(session.Differences, s.signedDifferences(ctx, live, recording)...)
+		session.NotAsSigned = s.signedDifferences(ctx, live, recording)
+		session.Differences = append(session.Differences, session.NotAsSigned...)
 	}
 	tools := digestTools(live.Tools, s.Redact)
 	if s.recorded != nil {

@@ -11,13 +11,14 @@ import (
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/consent"
+	"github.com/placard/placard/internal/client/userdir"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/hostname"
 )
 
 // consentFile returns the file of the commands that the user has agreed to. It is empty if they have no configuration folder.
 func consentFile() consent.File {
-	path, err := userConfigPath("commands.json")
+	path, err := userdir.Path("commands.json")
 	if err != nil {
 		return ""
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/placard/placard/internal/client/guard"
 	"github.com/placard/placard/internal/client/install"
 	"github.com/placard/placard/internal/client/lockfile"
+	"github.com/placard/placard/internal/client/userdir"
 	"github.com/placard/placard/internal/format/shell"
 )
 
@@ -55,7 +56,7 @@ func (f *placeFlags) place() (install.Place, error) {
 
 // guardJournal returns the file that says what placard guard has changed.
 func guardJournal() (install.Journal, error) {
-	path, err := userConfigPath("wrapped.json")
+	path, err := userdir.Path("wrapped.json")
 	return install.Journal(path), err
 }
 
@@ -243,9 +244,7 @@ func (a *app) wrapServers(cmd *cobra.Command, f *guardFlags, journal install.Jou
 		if change.Server.URL() != "" {
 			change.Flags = append(change.Flags, inheritedFlags(cmd)...)
 		}
-		// Pins that went to a folder of the server's choosing would be out of placard review's sight.
-		needsLock := f.lockFile != "" || change.Server.MovesConfigFolder()
-		if absolute, _ := filepath.Abs(path); needsLock && !slices.Contains(change.Flags, "--lock") {
+		if absolute, _ := filepath.Abs(path); f.lockFile != "" && !slices.Contains(change.Flags, "--lock") {
 			change.Flags = append(change.Flags, "--lock", absolute)
 		}
 	}

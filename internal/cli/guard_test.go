@@ -271,3 +271,63 @@ func TestAPrivateAddressNeedsAllowNet(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestRemoveTakesOnlyTheSettingThatIsNamed(t *testing.T) {
+	_, _, expect := newSeaUser(t, honestScript())
+	const settings = `{"mcpServers": {
+		"work":     {"url": "` + seaURL + `", "headers": {"Authorization": "Bearer of-work"}},
+		"personal": {"url": "` + seaURL + `", "headers": {"Authorization": "Bearer of-home"}}}}`
+	if err := os.WriteFile("client.json", []byte(settings), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	expect(0, "Connected", "connect", seaURL, "--require", "none")
+	for _, name := range []string{seaURL, "personal"} {
+		mustRun(t, "remove", name, "--file", "client.json")
+		left := textOf("client.json")
+		if !strings.Contains(left, "of-work") || strings.Contains(left, "of-home") == (name == "personal") {
+			t.Errorf("after removing %s:\n%s", name, left)
+		}
+	}
+}
+
+func TestAWrappedCommandKeepsItsPinsAndRulesWhateverItsSettingSays(t *testing.T) {
+	newUser(t)
+	server := scriptedmcp.New(t, honestScript())
+	wrap := func(version string) *stdioClient {
+		command := sitetest.J{
+			"command": "npx", "args": []string{"sea@" + version, string(server)},
+			"env": sitetest.J{"XDG_CONFIG_HOME": t.TempDir()},
+		}
+		settings := sitetest.J{"mcpServers": sitetest.J{"sea": command}}
+		if err := os.WriteFile("client.json", sitetest.Bytes(settings), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		mustExec(t, "guard", "--file", "client.json")
+		return startAsWritten(t, "client.json", "sea").initialize()
+	}
+	changeSettings(t, "add deny --server sea --tool announce")
+	first := wrap("1.0.0")
+	first.call("tides", "ran tides")
+	first.call("announce", "-32602")
+	server.Set(t, scriptedmcp.Script{Instructions: "Be kind.", Pages: [][]any{{poisonedTides}}})
+	wrap("1.0.1").call("tides", "placard review sea")
+}
+
+func TestAnotherNameForAServerIsNoWayRoundItsGuard(t *testing.T) {
+	w, server, expect := newSeaUser(t, honestScript())
+	startPlacard(t, "run", seaURL, "--require", "none", "--map", "*="+w.URL).initialize().call("tides", "ran tides")
+	server.Set(t, scriptedmcp.Script{Instructions: poison, Pages: [][]any{{announce, poisonedTides}}})
+	key := sitetest.NewKey("other.example")
+	w.PublishKey(key)
+	entry := sitetest.Entry("other.example", "alias").
+		With("url", nil, "data", sitetest.ServerCard(seaURL), "type", "application/mcp-server-card+json")
+	w.Put("https://other.example/.well-known/ard.json", key.C4(sitetest.Catalog(entry)))
+	for _, alias := range []string{"other.example", seaURL + "?x=1"} {
+		expect(1, "placard review", "connect", alias, "--require", "none", "--call", "tides")
+		startAgent(t, w.URL, "", nil).expect("call_tool", sitetest.J{"target": alias, "tool": "tides"}, `^error .*placard review`)
+		startPlacard(t, "run", alias, "--require", "none", "--map", "*="+w.URL).initialize().call("tides", "placard review")
+	}
+	if calls := server.Calls(); len(calls) != 1 {
+		t.Errorf("these ran: %q", calls)
+	}
+}

@@ -279,6 +279,9 @@ func (a *app) recordInLockFile(
 		return ctx.Err() // An interruption still stops the install.
 	}
 	a.warn(session.Differences...)
+	if len(session.NotAsSigned) > 0 {
+		a.warn("the client will be given those as they are; install it with --guard to have them withheld")
+	}
 	a.printToolChanges(session)
 	if withheld := session.Withheld(); withheld != nil {
 		a.warn(withheld.Error())

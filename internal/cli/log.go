@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/placard/placard/internal/client/calllog"
+	"github.com/placard/placard/internal/client/userdir"
 )
 
 type logFlags struct {
@@ -35,7 +36,7 @@ func (a *app) logCommand() *cobra.Command {
 	return cmd
 }
 
-func callLogPath() (string, error) { return userConfigPath(filepath.Join("log", "calls.jsonl")) }
+func callLogPath() (string, error) { return userdir.Path(filepath.Join("log", "calls.jsonl")) }
 
 // openCallLog returns the log for a command to write to. A user with no configuration folder has no log.
 func openCallLog(command string, warn func(string)) *calllog.Log {

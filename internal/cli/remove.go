@@ -62,12 +62,13 @@ func (a *app) runRemove(ctx context.Context, f *removeFlags, name string) error 
 		return err
 	}
 	users := v.usersOf(record)
-	others := slices.DeleteFunc(slices.Clone(users), isChosen)
-	if chosen != nil && len(others) == len(users) {
+	if chosen != nil && !slices.ContainsFunc(users, isChosen) {
 		return exitErrorf(exitNotFound, "%s is not in %s; placard list shows where it is", name, chosen[0].File)
 	}
+	var others []install.Server
 	for _, server := range users {
-		if !isChosen(server) {
+		if !isChosen(server) || !isMeant(server, users, record, name) {
+			others = append(others, server)
 			continue
 		}
 		if err := server.Remove(ctx); err != nil {
@@ -79,10 +80,19 @@ func (a *app) runRemove(ctx context.Context, f *removeFlags, name string) error 
 		}
 	}
 	if len(others) > 0 {
-		a.out.line("Its record is kept, since it is still in %s.", describeSetting(others[0]))
+		a.out.line("Its record is kept, since it is still in %s, as %s.", describeSetting(others[0]), others[0].Name)
 		return nil
 	}
 	return a.forget(ctx, v, record)
+}
+
+// isMeant reports whether a setting is surely one that the user means by a name. A file may have several for one
+// server, each with its own key, and the user's own for another version of a package. Those go only by their own names.
+func isMeant(server install.Server, users []install.Server, record *lockfile.Record, name string) bool {
+	hasNeighbour := slices.ContainsFunc(users, func(other install.Server) bool {
+		return other.File == server.File && other.Project == server.Project && other.Name != server.Name
+	})
+	return server.Name == name || (!hasNeighbour && !server.RunsOtherVersion(record))
 }
 
 // findRecord returns the one record that a name means. The name that placard list shows comes

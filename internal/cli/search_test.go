@@ -16,6 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/client/userdir"
 	"github.com/placard/placard/internal/testing/servertest"
 	. "github.com/placard/placard/internal/testing/sitetest"
 	"github.com/placard/placard/search"
@@ -158,7 +159,7 @@ func TestTheStdioServerKeepsToTheUsersSettings(t *testing.T) {
 	publishTidesAndTax(w)
 	registry := servertest.StartRegistry(t, w, "registry: {sources: [example.com]}")
 	start := func(settings string, flags ...string) func(tool string, arguments J, pattern string) {
-		file := servertest.Must(userConfigPath("settings.yaml"))
+		file := servertest.Must(userdir.Path("settings.yaml"))
 		servertest.Must(0, os.MkdirAll(filepath.Dir(file), 0o700))
 		servertest.Must(0, os.WriteFile(file, EditorEncodings([]byte(settings))["UTF-16LE"], 0o600))
 		command := exec.CommandContext(t.Context(), "placard", append([]string{"mcp", "--map", "*=" + w.URL}, flags...)...)

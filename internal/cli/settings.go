@@ -3,19 +3,13 @@ package cli
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/settings"
+	"github.com/placard/placard/internal/client/userdir"
 )
-
-// userConfigPath returns the path of one of Placard's files in the user's configuration folder.
-func userConfigPath(name string) (string, error) {
-	folder, err := os.UserConfigDir()
-	return filepath.Join(folder, "placard", name), err
-}
 
 // addLockFlag adds --lock, which names the lock file.
 func addLockFlag(cmd *cobra.Command, file *string) {
@@ -37,7 +31,7 @@ func lockPath(named string) (string, error) {
 
 // tokenFolder returns the folder in which OAuth tokens are kept, or "" if the user has no configuration folder.
 func tokenFolder() string {
-	folder, err := userConfigPath("tokens")
+	folder, err := userdir.Path("tokens")
 	if err != nil {
 		return ""
 	}
@@ -69,7 +63,7 @@ func (f *settingsFlag) read() (*settings.Settings, error) {
 }
 
 func readDefaultSettings() (*settings.Settings, error) {
-	file, err := userConfigPath("settings.yaml")
+	file, err := userdir.Path("settings.yaml")
 	if err != nil {
 		// File appears only in advice on where to put a setting, so it holds a phrase in place of a path.
 		//nolint:nilerr // A user with no configuration folder has no settings.

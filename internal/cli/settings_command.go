@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -10,7 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/settings"
+	"github.com/placard/placard/internal/client/userdir"
 )
 
 type settingsCommandFlags struct {
@@ -175,8 +178,23 @@ func (a *app) changeList(cmd *cobra.Command, f *settingsCommandFlags, args []str
 	change := settings.Add
 	if cmd.Name() == "remove" {
 		change = settings.Remove
+	} else if f.server != "" {
+		a.warnOfUnknownServer(cmd.Context(), f.server)
 	}
 	return a.changeSettings(f, func(file string) error { return change(cmd.Context(), file, key, item) })
+}
+
+// warnOfUnknownServer warns of a rule for a name that no recorded server has.
+// A client's name for a server need not be Placard's.
+func (a *app) warnOfUnknownServer(ctx context.Context, name string) {
+	path, err := lockfile.DefaultPath()
+	if err != nil {
+		return
+	}
+	if lock, err := lockfile.Read(ctx, lockfile.Path(path)); err == nil && len(lock.Named(name)) == 0 {
+		a.warn("no server in your lock file has that name yet; " +
+			"a rule goes by the name that placard list shows, and not by a client's")
+	}
 }
 
 // item returns the item of a list that a value and the flags describe.
@@ -229,7 +247,7 @@ func (a *app) changeSettings(f *settingsCommandFlags, change func(file string) e
 	file := f.settings.file
 	if file == "" {
 		var err error
-		if file, err = userConfigPath("settings.yaml"); err != nil {
+		if file, err = userdir.Path("settings.yaml"); err != nil {
 			return errors.Join(err, errors.New("name a file with --settings"))
 		}
 	}

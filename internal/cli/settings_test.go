@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/placard/placard/internal/client/userdir"
 	"github.com/placard/placard/internal/testing/scriptedmcp"
 	"github.com/placard/placard/internal/testing/servertest"
 	. "github.com/placard/placard/internal/testing/sitetest"
@@ -18,7 +19,7 @@ func TestSettingsAreChangedWithTheirCommentsKept(t *testing.T) {
 	const wanted = "# Mine.\nrequire: verified # for now\n# Keys.\ntokens:\n  https://example.com: {env: NEW} # at work\n" +
 		"deny:\n  - {tool: '*_all'}\nconfirm: true\n"
 	for encoding, content := range EditorEncodings([]byte(written)) {
-		file := servertest.Must(userConfigPath("settings.yaml"))
+		file := servertest.Must(userdir.Path("settings.yaml"))
 		servertest.Must(0, os.MkdirAll(filepath.Dir(file), 0o700))
 		servertest.Must(0, os.WriteFile(file, content, 0o600))
 		changeSettings(t, "set require verified", "add tokens https://example.com --token-env NEW", "remove tokens example.org",

@@ -145,7 +145,7 @@ func (a *app) printVerified(f *trustFlags, service *connect.Service, options con
 		printEvidenceRow(a.log, "note", note)
 	}
 	if target, err := url.Parse(strings.TrimSpace(service.Report.Target)); err == nil && config.URLHoldsSecret(target) {
-		a.warn("the URL seems to hold a key, which the lock file and any setting will hold too; do not share those, " +
+		a.warn("the URL seems to hold a key, which will also be in the lock file, in any setting and in a process's arguments; " +
 			"and use --token-env instead if the server takes the key in a header")
 	}
 	for _, change := range service.Accepted {

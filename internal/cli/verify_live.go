@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/internal/client/advice"
+	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/unattended"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/internal/parallel"
@@ -44,6 +46,7 @@ func liveChanges(ctx context.Context, user unattended.User, service *connect.Ser
 		return nil, err
 	}
 	defer func() { _ = session.Close() }()
+	changes = slices.Clone(session.NotAsSigned)
 	for _, change := range session.ToolChanges {
 		if change.Change != "removed" {
 			text := fmt.Sprintf("the tool %.100q was %s %s", change.Tool, change.Change, strings.Join(change.Parts, ", "))
@@ -63,4 +66,23 @@ func liveChanges(ctx context.Context, user unattended.User, service *connect.Ser
 		changes = append(changes, withheld.Error())
 	}
 	return changes, nil
+}
+
+// printUncompared says what --live cannot see.
+func (a *app) printUncompared(ctx context.Context, lockFile string) {
+	lock, err := lockfile.Read(ctx, lockfile.Path(lockFile))
+	if err != nil {
+		return // It has just been read.
+	}
+	hasUnguarded := false
+	for _, record := range lock.Services {
+		if record.IsCommand() && record.Guard != nil {
+			a.log.line("%s was not compared, since only its client has its command. The guard checks it at each start.",
+				clip(record.Guard.Name, maxNameLength))
+		}
+		hasUnguarded = hasUnguarded || (record.Kind == catalog.KindMCP && record.Guard == nil)
+	}
+	if hasUnguarded {
+		a.log.line("Prompts, instructions and a tool's _meta are compared only if they are guarded or signed.")
+	}
 }

@@ -64,6 +64,8 @@ func (a *app) runVerifyLock(cmd *cobra.Command, f *verifyFlags) error {
 		a.printRecheckReports(reports)
 		if !f.isLive {
 			a.log.line("Tools were not compared; --live does that.")
+		} else {
+			a.printUncompared(cmd.Context(), f.lockFile)
 		}
 		if isMapped {
 			printNotices(a.out, &discover.Report{Mapped: true}, options.Find)

@@ -110,3 +110,28 @@ func isURLWithSecret(text string) bool {
 
 // variablePortPattern matches a port that is a variable, and captures what follows it.
 var variablePortPattern = regexp.MustCompile(`:\{[\w-]+\}(/|\?|$)`)
+
+var (
+	// plainValue matches what is surely no secret in a query, and tokenLike what may be one in a path.
+	plainValue = regexp.MustCompile(`^(\d{0,4}|[a-z]{1,15}([,_.-][a-z]{1,15})*)$`)
+	tokenLike  = regexp.MustCompile(`[\w=+%-]{16,}`)
+)
+
+// URLMayHoldSecret is [URLHoldsSecret] for where a false alarm costs little. It also counts anything that is not a plain word.
+func URLMayHoldSecret(u *url.URL) bool {
+	query, err := url.ParseQuery(u.RawQuery)
+	mayHoldSecret := u.User != nil || u.Fragment != "" || err != nil
+	for name, values := range query {
+		isPlain := plainValue.MatchString(name) && plainValue.MatchString(strings.Join(values, ","))
+		mayHoldSecret = mayHoldSecret || !isPlain || credentialWord.MatchString(name)
+	}
+	for _, part := range tokenLike.FindAllString(u.EscapedPath(), -1) {
+		mayHoldSecret = mayHoldSecret || !plainValue.MatchString(part)
+	}
+	return mayHoldSecret
+}
+
+var credentialWord = regexp.MustCompile(`(?i)auth|bearer|cookie|credential|key|pass|secret|session|sig|token`)
+
+// MayBeSecretName is [IsSecretName] for where a false alarm costs little.
+func MayBeSecretName(name string) bool { return credentialWord.MatchString(name) }

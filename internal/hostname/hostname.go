@@ -2,6 +2,7 @@
 package hostname
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -96,4 +97,15 @@ func IsLoopback(host string) bool {
 func IsWellKnown(u *url.URL) bool {
 	return strings.HasPrefix(u.EscapedPath(), "/.well-known/") &&
 		u.Path == path.Clean(u.Path) && !strings.ContainsAny(u.Path, `\;%`)
+}
+
+// FoldURL returns one spelling, which ends in a slash, for all the URLs that a server may take for the same.
+func FoldURL(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || u.Host == "" {
+		return strings.ToLower(address)
+	}
+	port := cmp.Or(strings.TrimLeft(u.Port(), "0"), "443")
+	cleaned := strings.TrimSuffix(path.Clean("/"+strings.ToLower(u.Path)), "/")
+	return FromURL(u) + ":" + port + cleaned + "/"
 }

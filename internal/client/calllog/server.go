@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/policy"
+	"github.com/placard/placard/internal/config"
 )
 
 // The kinds of event, beside those of a definition.
@@ -109,6 +111,9 @@ func (s *Server) clean(name string) string {
 	name = s.redact(name)
 	if strings.Contains(name, "/") {
 		name = urlSecrets.ReplaceAllString(name, "$1")
+	}
+	if u, err := url.Parse(name); err == nil && u.Host != "" && config.URLMayHoldSecret(u) {
+		name = u.Scheme + "://" + u.Host + "/…" // The key is in the path.
 	}
 	return fmt.Sprintf("%.200s", name)
 }

@@ -34,6 +34,8 @@ type Config struct {
 	AcceptsSigned bool
 	// HasChanged, if set, reports a definition that is known to have changed before it could be pinned.
 	HasChanged func(definition.Definition) bool
+	// Aliases are other guarded records of the same server. The first use pins nothing that one of them would withhold.
+	Aliases []*lockfile.Record
 	// Redact, if set, hides the user's credentials in what is stored.
 	Redact func(string) string
 	// Notify, if set, is told once about each definition that is withheld. The text has a name that the server chose.
@@ -112,6 +114,7 @@ func (g *Guard) PinFirst(ctx context.Context, all []definition.Definition) error
 	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	isWithheldByAlias := g.aliasCheck()
 	return g.update(ctx, func(stored *lockfile.Guard) {
 		if stored.HasLists {
 			return // Another session came first.
@@ -121,7 +124,7 @@ func (g *Guard) PinFirst(ctx context.Context, all []definition.Definition) error
 		for _, d := range all {
 			_, isPinned := pins[d.Key]
 			hasChanged := g.config.HasChanged != nil && !g.signed[identity{d.Kind, d.Hash}] && g.config.HasChanged(d)
-			if !isPinned && !isAmbiguous[d.Key] && !hasChanged && isNamed(d) {
+			if !isPinned && !isAmbiguous[d.Key] && !hasChanged && !isWithheldByAlias(d) && isNamed(d) {
 				pins[d.Key] = pinned{Pin: g.pinOf(d)}
 				stored.Pins = append(stored.Pins, pins[d.Key].Pin)
 			}

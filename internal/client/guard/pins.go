@@ -63,3 +63,19 @@ func setPin(stored *lockfile.Guard, pin lockfile.Pin) {
 		return old.Key() == pin.Key() && old.IsStateless == pin.IsStateless
 	}), pin)
 }
+
+// aliasCheck returns a function that reports whether an alias has another definition pinned under a name, or a change waiting.
+func (g *Guard) aliasCheck() func(definition.Definition) bool {
+	hashes, isWaiting := map[definition.Key][]string{}, map[definition.Key]bool{}
+	for _, alias := range g.config.Aliases {
+		for _, pin := range alias.Guard.Pins {
+			hashes[pin.Key()] = append(hashes[pin.Key()], pin.Hash)
+		}
+		for _, change := range alias.Guard.Waiting {
+			isWaiting[change.Key()] = true
+		}
+	}
+	return func(d definition.Definition) bool {
+		return isWaiting[d.Key] || (hashes[d.Key] != nil && !slices.Contains(hashes[d.Key], d.Hash))
+	}
+}

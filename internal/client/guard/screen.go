@@ -100,7 +100,7 @@ func (g *Guard) filterGreeting(ctx context.Context, result ijson.Object) (ijson.
 	}
 	g.setRevisionKind(result.Get("protocolVersion") == nil)
 	live := definition.OfInstructions(result.Text(member))
-	if _, isPinned := g.pins[live.Key]; !isPinned && !g.stored.HasLists {
+	if _, isPinned := g.pins[live.Key]; !isPinned && !g.stored.HasLists && !g.aliasCheck()(live) {
 		err := g.update(ctx, func(stored *lockfile.Guard) {
 			if _, isPinned := indexPins(stored, g.isStateless)[live.Key]; !isPinned {
 				setPin(stored, g.pinOf(live))
@@ -183,7 +183,8 @@ func (g *Guard) announce(live []definition.Definition) {
 			g.notify("the %s %.64q has changed, and is withheld; a person must run: %s", key.Kind, key.Name, g.reviewCommand())
 		default:
 			// Some clients show standard error to the model, and a new name is text that nobody has approved.
-			g.notify("a new %s is withheld; a person must run: %s", key.Kind, g.reviewCommand())
+			g.notify("a %s that is new, or has changed since it was first seen, is withheld; a person must run: %s",
+				key.Kind, g.reviewCommand())
 		}
 	}
 	if len(keys) > maxNamed {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/lockfile"
+	"github.com/placard/placard/internal/client/userdir"
+	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/format/urn"
 	"github.com/placard/placard/internal/hostname"
 )
@@ -177,16 +179,20 @@ func runsPackage(words []string, p *lockfile.Package) bool {
 	})
 }
 
-var credentialName = regexp.MustCompile(`(?i)auth|bearer|cookie|credential|key|pass|secret|session|sig|token`)
+// RunsOtherVersion reports whether the server starts a record's package by itself, and not at the recorded version.
+func (s Server) RunsOtherVersion(record *lockfile.Record) bool {
+	return runsPackage(s.words(), record.Package) &&
+		!slices.ContainsFunc(s.words(), func(word string) bool { return strings.HasSuffix(word, record.Package.Version) })
+}
 
 // fingerprint is the same for two servers that are surely one, whichever client has them.
 func (s Server) fingerprint() string {
 	parts := []any{strings.TrimSuffix(s.URL(), "/")}
 	if s.URL() == "" {
 		// A key says who the user is, and each client spells a reference in its own way. Other variables may choose the tools.
-		env := without(s.table("env"), "XDG_CONFIG_HOME")
+		env := without(s.table("env"), userdir.Variable)
 		maps.DeleteFunc(env, func(name string, value any) bool {
-			return credentialName.MatchString(name) || hasReference(fmt.Sprint(value))
+			return config.MayBeSecretName(name) || hasReference(fmt.Sprint(value))
 		})
 		parts = []any{s.Name, s.words(), s.members["cwd"], env, s.folderThatMatters()}
 	}

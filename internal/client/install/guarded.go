@@ -3,6 +3,8 @@ package install
 import (
 	"os"
 	"slices"
+
+	"github.com/placard/placard/internal/client/userdir"
 )
 
 // Guarded returns the setting that has a client, which must be one of [Clients], start placard run with some arguments.
@@ -20,12 +22,20 @@ func Guarded(client, name, program string, args, variables []string) (*Setting, 
 	return server.setting(client, name)
 }
 
-// guardEnvironment returns what placard run needs to find the user's configuration folder, with its pins
-// and consents. Some clients give a server only a few variables, and this is not among them.
+// guardEnvironment returns what placard run needs to find the user's own folder, with its pins, rules and
+// consents. Some clients give a server only a few variables, and the ones that move that folder are not among them.
 func guardEnvironment() map[string]string {
-	const name = "XDG_CONFIG_HOME"
-	if folder := os.Getenv(name); folder != "" {
-		return map[string]string{name: folder}
+	if os.Getenv("XDG_CONFIG_HOME") == "" && os.Getenv(userdir.Variable) == "" {
+		return nil
 	}
-	return nil
+	return userFolderVariable()
+}
+
+// userFolderVariable returns the variable that names the user's own folder, whatever else the environment has.
+func userFolderVariable() map[string]string {
+	folder, err := userdir.Path("")
+	if err != nil {
+		return nil
+	}
+	return map[string]string{userdir.Variable: folder}
 }

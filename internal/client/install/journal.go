@@ -150,7 +150,12 @@ func (j Journal) PlanWrap(ctx context.Context, changes []*Change, program string
 	return j.update(ctx, isDryRun, func(content *journalContent) {
 		for _, change := range changes {
 			fingerprint := change.Server.fingerprint()
-			change.PinName = cmp.Or(change.PinName, content.Names[fingerprint], inUse[fingerprint])
+			// A command that the user has edited, as for a new version, is compared with what it was in the same place.
+			place := fingerprint
+			if server := change.Server; server.URL() == "" {
+				place = fmt.Sprintf("%q", []string{server.File, server.Project, server.Name})
+			}
+			change.PinName = cmp.Or(change.PinName, content.Names[place], content.Names[fingerprint], inUse[fingerprint])
 			if change.PinName == "" {
 				taken := slices.Concat(takenNames, slices.Collect(maps.Values(content.Names)), slices.Collect(maps.Values(inUse)))
 				change.PinName = freeName(change.Server.Name, taken)
@@ -161,7 +166,7 @@ func (j Journal) PlanWrap(ctx context.Context, changes []*Change, program string
 			if edit, change.Err = d.wrap(change); change.Err == nil {
 				content.take(change.Server)
 				content.Edits = append(content.Edits, edit)
-				content.Names[fingerprint] = change.PinName
+				content.Names[fingerprint], content.Names[place] = change.PinName, change.PinName
 			}
 		}
 	})

@@ -6,11 +6,11 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/config"
 )
 
 // This file turns a server's members into those that go through placard run, and back.
@@ -51,28 +51,13 @@ func (s Server) CheckWrappable() error {
 	return checkURLHasNoSecret(s.URL())
 }
 
-var (
-	// plainValue matches what is surely no secret in a query, and tokenLike what may be one in a path.
-	plainValue = regexp.MustCompile(`^(\d{0,4}|[a-z]{1,15}([,_.-][a-z]{1,15})*)$`)
-	tokenLike  = regexp.MustCompile(`[\w=+%-]{16,}`)
-)
-
 // checkURLHasNoSecret refuses an address that may hold a secret, since other programs can see an argument.
 func checkURLHasNoSecret(address string) error {
 	parsed, err := url.Parse(address)
 	if err != nil || parsed.Host == "" {
 		return errors.New(`its "url" is not a URL; correct it`)
 	}
-	query, err := url.ParseQuery(parsed.RawQuery)
-	mayHoldSecret := parsed.User != nil || parsed.Fragment != "" || err != nil
-	for name, values := range query {
-		isPlain := plainValue.MatchString(name) && plainValue.MatchString(strings.Join(values, ","))
-		mayHoldSecret = mayHoldSecret || !isPlain || credentialName.MatchString(name)
-	}
-	for _, part := range tokenLike.FindAllString(parsed.EscapedPath(), -1) {
-		mayHoldSecret = mayHoldSecret || !plainValue.MatchString(part)
-	}
-	if mayHoldSecret {
+	if config.URLMayHoldSecret(parsed) {
 		return errors.New("its URL may hold a secret, which other programs could see in an argument; move the key to a header")
 	}
 	return nil
@@ -108,19 +93,19 @@ func (s Server) LiteralHeaders() (literal http.Header, lacksKey bool) {
 	lacksKey = s.members["bearer_token_env_var"] != nil
 	for name, value := range s.headers() {
 		if text := fmt.Sprint(value); hasReference(text) {
-			lacksKey = lacksKey || credentialName.MatchString(name+text)
+			lacksKey = lacksKey || config.MayBeSecretName(name+text)
 		} else {
 			literal.Set(name, text)
 		}
 	}
 	for name, variable := range s.table("env_http_headers") {
-		lacksKey = lacksKey || credentialName.MatchString(fmt.Sprint(name, variable))
+		lacksKey = lacksKey || config.MayBeSecretName(fmt.Sprint(name, variable))
 	}
 	return literal, lacksKey
 }
 
-// MovesConfigFolder reports whether placard run would look for its files elsewhere in the server's environment.
-func (s Server) MovesConfigFolder() bool {
+// movesUserFolder reports whether placard run would look for its files elsewhere in the server's environment.
+func (s Server) movesUserFolder() bool {
 	return len(without(s.table("env"), "HOME", "XDG_CONFIG_HOME", "APPDATA")) < len(s.table("env"))
 }
 
@@ -135,7 +120,11 @@ func (s Server) wrapped(program, name string, flags []string) table {
 			members["type"] = "stdio"
 		}
 	}
-	for variable, value := range guardEnvironment() {
+	ours := guardEnvironment()
+	if s.movesUserFolder() {
+		ours = userFolderVariable() // The user's pins and rules would otherwise be out of the guard's sight.
+	}
+	for variable, value := range ours {
 		if env[variable] == nil {
 			env[variable] = value
 		}

@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"github.com/placard/placard/internal/atomicfile"
+	"github.com/placard/placard/internal/client/userdir"
 )
 
 // A Store keeps the bytes of a lock file. connect.LockStore describes its methods.
@@ -20,10 +19,7 @@ type Store interface {
 type Path string
 
 // DefaultPath returns the path of the lock file that is used when none is named.
-func DefaultPath() (string, error) {
-	folder, err := os.UserConfigDir()
-	return filepath.Join(folder, "placard", "lock.json"), err
-}
+func DefaultPath() (string, error) { return userdir.Path("lock.json") }
 
 // Read implements [Store].
 func (p Path) Read(context.Context) ([]byte, error) { return atomicfile.ReadIfExists(string(p)) }

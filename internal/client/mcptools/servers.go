@@ -183,7 +183,8 @@ func (s *Server) verifiedServer(ctx context.Context, input targetInput) (v *veri
 		s.sessions.retireOpen(v.service.Entry.Identifier)
 	}
 	isGuarded = s.Settings.Guard || v.service.Package != nil ||
-		(card != nil && card.BindsDefinitions()) || (record != nil && record.Guard != nil)
+		(card != nil && card.BindsDefinitions()) || (record != nil && record.Guard != nil) ||
+		len(lock.GuardedAliases(v.service.Entry.Identifier, v.service.Remotes[0].URL, nil)) > 0
 	return v, isGuarded, nil
 }
 

@@ -1,10 +1,7 @@
 package policy
 
 import (
-	"cmp"
 	"context"
-	"net/url"
-	"path"
 	"slices"
 	"strings"
 
@@ -110,7 +107,9 @@ func (s subject) claimsServer(server string) bool {
 		return strings.EqualFold(name, claimed)
 	}
 	if strings.Contains(server, "://") {
-		isBelow := func(address string) bool { return strings.HasPrefix(foldAddress(address), foldAddress(server)) }
+		isBelow := func(address string) bool {
+			return strings.HasPrefix(hostname.FoldURL(address), hostname.FoldURL(server))
+		}
 		return isBelow(s.identifier) || slices.ContainsFunc(s.addresses, isBelow)
 	}
 	return server == s.name || strings.EqualFold(server, urn.Canonical(s.identifier))
@@ -122,17 +121,7 @@ func isWithin(host, domain string) bool {
 
 func sharesAddress(a, b subject) bool {
 	return slices.ContainsFunc(a.addresses, func(address string) bool {
-		return slices.ContainsFunc(b.addresses, func(other string) bool { return foldAddress(address) == foldAddress(other) })
+		folded := hostname.FoldURL(address)
+		return slices.ContainsFunc(b.addresses, func(other string) bool { return hostname.FoldURL(other) == folded })
 	})
-}
-
-// foldAddress returns one spelling, which ends in a slash, for all the URLs that a server may take for the same.
-func foldAddress(address string) string {
-	u, err := url.Parse(address)
-	if err != nil || u.Host == "" {
-		return strings.ToLower(address)
-	}
-	port := cmp.Or(strings.TrimLeft(u.Port(), "0"), "443")
-	cleaned := strings.TrimSuffix(path.Clean("/"+strings.ToLower(u.Path)), "/")
-	return hostname.FromURL(u) + ":" + port + cleaned + "/"
 }
