@@ -83,7 +83,7 @@ func notFoundError(report *discover.Report, kind, fallback catalog.Kind) error {
 		if fallback != "" {
 			wanted += " or " + kindNames[fallback]
 		}
-		return dial.Errorf(ErrNotFound, "%s has no %s; %s", report.Target, wanted, describeOtherKinds(report))
+		return dial.Errorf(ErrNotFound, "%s lists no such %s; %s", report.Target, wanted, describeOtherKinds(report))
 	}
 	cause := ""
 	for _, attempt := range report.Tried {
@@ -95,8 +95,8 @@ func notFoundError(report *discover.Report, kind, fallback catalog.Kind) error {
 	if mayBePrivate(report) {
 		return dial.Errorf(ErrNotFound, "no catalog or card was read at %s%s, and %w", report.Target, cause, ErrMayBePrivate)
 	}
-	return dial.Errorf(ErrNotFound, "no catalog or card was read at %s%s; placard discover shows what was tried",
-		report.Target, cause)
+	return fmt.Errorf("%w: no catalog or card was read at %s%s; placard discover shows what was tried",
+		ErrNotFound, report.Target, cause)
 }
 
 // describeOtherKinds says what a report has in place of the kind that was wanted, and how that is used.

@@ -51,7 +51,7 @@ func TestWhatCannotBeConnectedToIsNamed(t *testing.T) {
 			"identifier": "urn:air:example.com:a", "displayName": "A", "type": mediaType, "url": "https://example.com/a",
 		}
 		w.Put(catalogURL, sitetest.Catalog(entry))
-		placard(3, "^placard: example.com has no MCP server or A2A agent; .*"+wanted, "connect", "example.com")
+		placard(3, "^placard: example.com lists no such MCP server or A2A agent; .*"+wanted, "connect", "example.com")
 	}
 	placard(3, "^placard: no catalog.*may be private.*--site-token-env", "connect", "https://example.org/a/private")
 
