@@ -18,6 +18,7 @@ type Registry struct {
 	Access            string     `json:"access" like:"auth,private,public"`
 	MCPRegistryAccess string     `json:"mcpRegistryAccess" like:"mcpAccess,serversAccess,openMcpRegistry"`
 	OIDC              *OIDC      `json:"oidc" like:"oauth,issuer"`
+	Approval          string     `json:"approval" like:"approvals,approve,review,requireApproval,moderation"`
 	Every             Period     `json:"every" like:"interval,crawlEvery,refresh"`
 	KeepStale         Period     `json:"keepStale" like:"staleAfter,expires,ttl"`
 	Probe             Period     `json:"probe" like:"probes,probeEvery,healthCheck,live"`
@@ -32,6 +33,9 @@ const RegistryName = "registry"
 
 // AccessKeys is the value of "access" that restricts a registry to callers who have a credential.
 const AccessKeys = "keys"
+
+// ApprovalRequired is the value of "approval" that lists only what an operator has approved.
+const ApprovalRequired = "required"
 
 const (
 	defaultCrawlInterval = Period(time.Hour)
@@ -66,6 +70,7 @@ func (v *validator) checkRegistry(r *Registry) {
 		v.Fail(r.Place, "oidc", `profiles and the registry share their accounts; put "oidc" under "profiles", and it serves both`)
 	}
 	v.checkWebhooks(r)
+	v.CheckOneOf(r.Place, "approval", r.Approval, ApprovalRequired, "none")
 	r.Sources = v.checkSources(r.Sources)
 	r.Upstreams = NormalizeTargets(&v.ErrorList, r.Upstreams, RegistryURL)
 	if len(r.Upstreams) > limit.Upstreams {

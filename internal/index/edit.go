@@ -127,6 +127,10 @@ func (x *Index) prepare(e *edit) {
 
 // analyse sets an edit's features. entry is the listing's members.
 func (x *Index) analyse(e *edit, l *listing.Listing, entry ijson.Object) {
+	if x.SkipsText {
+		e.features = x.ranker.Analyse(rank.Text{})
+		return
+	}
 	e.features = x.ranker.Analyse(l.TextOf(entry))
 	for _, text := range l.ToolTexts(entry) {
 		e.toolFeatures = append(e.toolFeatures, x.toolRanker.Analyse(text))
@@ -158,7 +162,7 @@ func (x *Index) editGroup(edits []edit) {
 		delete(x.groups, identifier)
 		return
 	}
-	x.groups[identifier] = arrangeGroup(group)
+	x.groups[identifier] = x.arrangeGroup(group)
 }
 
 func (x *Index) remove(r *Record, features *rank.Features) {
@@ -203,14 +207,14 @@ func (x *Index) growTo(slots int) {
 
 // arrangeGroup marks which records of one identifier are shown. It links all of them into a list,
 // with the shown ones first in their order of precedence, and returns the head of that list.
-func arrangeGroup(group []*Record) *Record {
+func (x *Index) arrangeGroup(group []*Record) *Record {
 	var crawled, mirrored []*Record
 	for _, r := range group {
 		r.isShown = false
 		r.newerVersion = nil
 		if r.isMirrored() {
 			mirrored = append(mirrored, r)
-		} else {
+		} else if !r.isKept() {
 			crawled = append(crawled, r)
 		}
 	}
@@ -220,6 +224,7 @@ func arrangeGroup(group []*Record) *Record {
 	if mirrored != nil && !slices.ContainsFunc(ordered, isOwn) {
 		ordered = append(arrangeMirrored(mirrored), ordered...)
 	}
+	ordered = x.applyDecisions(group, ordered)
 	for _, r := range group {
 		if !r.isShown {
 			ordered = append(ordered, r)

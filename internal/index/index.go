@@ -11,6 +11,7 @@ import (
 	"github.com/google/btree"
 
 	"github.com/placard/placard/internal/format/urn"
+	"github.com/placard/placard/internal/index/approval"
 	"github.com/placard/placard/internal/index/encoder"
 	"github.com/placard/placard/internal/index/rank"
 )
@@ -27,6 +28,10 @@ type Config struct {
 	KeepStale time.Duration
 	// Model is nil to rank by words alone.
 	Model *encoder.Model
+	// RequiresApproval withholds every record that no approval covers.
+	RequiresApproval bool
+	// SkipsText makes an index that is quicker to fill, and cannot be searched by text.
+	SkipsText bool
 	// Now is the clock.
 	Now func() time.Time
 	// At, if set, replaces the clock when the index decides whether a signature has expired.
@@ -55,6 +60,8 @@ type Index struct {
 	changes int64
 	// serverChanges counts those among them that concern a record with a server.json.
 	serverChanges int64
+	// decisions holds the operator's approvals and blocks. They are no part of a snapshot.
+	decisions map[approval.Subject]*approval.Decision
 	// privateCount counts the private records.
 	privateCount int
 	// published holds the crawled records that have a server.json, by its [Server.NameKey].
@@ -80,6 +87,7 @@ func New(c Config) *Index {
 		ranker:     rank.New(c.Model),
 		toolRanker: rank.New(c.Model),
 		groups:     map[string]*Record{},
+		decisions:  map[approval.Subject]*approval.Decision{},
 		published:  map[uint64][]*Record{},
 		trees:      map[string]*btree.BTreeG[*Record]{},
 	}

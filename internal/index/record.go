@@ -3,6 +3,7 @@ package index
 import (
 	"cmp"
 	"strings"
+	"sync/atomic"
 	"time"
 	"unique"
 
@@ -42,12 +43,18 @@ type Record struct {
 	// server is nil unless the listing has a server.json.
 	server    *Server
 	isPrivate bool
+	// nested holds the canonical identifiers in an inline catalog.
+	nested []string
+	// standsFor is set for a kept copy, and is the waiting record in whose place it was last shown. It is as fresh as that.
+	standsFor atomic.Pointer[Record]
 
 	// The remaining fields are guarded by the index's lock.
 
 	// isShown is false if another copy of the entry takes precedence.
 	isShown bool
-	slot    int32
+	// isApproved and isBlocked follow the operator's decisions.
+	isApproved, isBlocked bool
+	slot                  int32
 	// toolSlots holds the slot of each of the listing's tools. Like slot, it never changes once it is set.
 	toolSlots []int32
 	// nextInGroup links all the records of one identifier.
@@ -105,6 +112,7 @@ func newRecord(addition *Addition, entry ijson.Object, startHost string) *Record
 		standing:    candidate.Standing,
 		server:      newServer(addition, entry),
 		isPrivate:   l.IsPrivate,
+		nested:      nestedIdentifiers(entry),
 	}
 	r.terms, r.layout = hashTerms(entry, r.domains.Value().publisher)
 

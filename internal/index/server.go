@@ -93,7 +93,9 @@ func (v *View) isReplaced(r *Record) bool {
 func (v *View) isPublished(s *Server) bool {
 	return slices.ContainsFunc(v.published[s.NameKey], func(own *Record) bool {
 		isShared := func(offer uint64) bool { return slices.Contains(own.server.Offers, offer) }
-		return v.isVisible(own) && slices.ContainsFunc(s.Offers, isShared)
+		// A block of the publisher's entry must not bring back the unsigned record of the same server.
+		isListed := v.isVisible(own) || (own.isShown && own.isBlocked)
+		return isListed && slices.ContainsFunc(s.Offers, isShared)
 	})
 }
 

@@ -49,7 +49,12 @@ func (v *View) Servers() (byName map[string][]ServerVersion, nextExpiry time.Tim
 		}
 	}
 	for name, candidates := range byName {
-		byName[name] = versionsOfOneEntry(candidates)
+		versions := versionsOfOneEntry(candidates)
+		if v.RequiresApproval && !slices.ContainsFunc(versions, func(s ServerVersion) bool { return s.IsLatest }) {
+			// The version that its registry flags is waiting, so the latest that is approved takes its place.
+			versions[0].IsLatest = !versions[0].IsDeleted
+		}
+		byName[name] = versions
 	}
 	return byName, nextExpiry
 }

@@ -46,6 +46,7 @@ type savedRecord struct {
 	Standing                                              precedence.Standing
 	ToolSlots                                             []int32
 	ServerJSON                                            *Server
+	Nested                                                []string
 	IsPrivate                                             bool
 }
 
@@ -108,7 +109,7 @@ func (r *Record) saved() savedRecord {
 		MediaType: attributes.mediaType, Covers: attributes.covers, Status: attributes.status, Live: attributes.live,
 		Terms: r.terms, Layout: r.layout.Value(), Compressed: r.compressed,
 		ListedAt: r.listedAt, ExpiresAt: r.expiresAt, StaleSince: r.staleSince, CreatedAt: r.createdAt, UpdatedAt: r.updatedAt,
-		Standing: r.standing, ToolSlots: r.toolSlots, ServerJSON: r.server, IsPrivate: r.isPrivate,
+		Standing: r.standing, ToolSlots: r.toolSlots, ServerJSON: r.server, IsPrivate: r.isPrivate, Nested: r.nested,
 	}
 }
 
@@ -120,7 +121,7 @@ func (s *savedRecord) record(feed *Feed) *Record {
 		attributes: unique.Make(attributes{mediaType: s.MediaType, covers: s.Covers, status: s.Status, live: s.Live}),
 		terms:      s.Terms, layout: unique.Make(s.Layout), compressed: s.Compressed,
 		listedAt: s.ListedAt, expiresAt: s.ExpiresAt, staleSince: s.StaleSince, createdAt: s.CreatedAt, updatedAt: s.UpdatedAt,
-		standing: s.Standing, toolSlots: s.ToolSlots, server: s.ServerJSON, isPrivate: s.IsPrivate,
+		standing: s.Standing, toolSlots: s.ToolSlots, server: s.ServerJSON, isPrivate: s.IsPrivate, nested: s.Nested,
 	}
 }
 
@@ -156,7 +157,7 @@ func Read(c Config, in *gob.Decoder, feedNamed func(name string) *Feed) (*Index,
 		return nil, nil, err
 	}
 	for identifier, group := range groups {
-		x.groups[identifier] = arrangeGroup(group)
+		x.groups[identifier] = x.arrangeGroup(group)
 	}
 	x.growTo(x.ranker.Slots())
 	return x, records, nil

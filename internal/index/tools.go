@@ -43,12 +43,12 @@ func (t toolRecord) resultKey(f *Filter) uint64 { return t.server.ResultKey(f) ^
 
 // addTools indexes the tools of a record. The caller must hold the lock.
 func (x *Index) addTools(r *Record, tools []listing.Tool, features []*rank.Features) {
-	for position, tool := range tools {
-		slot := x.toolRanker.Add(features[position])
+	for position, toolFeatures := range features {
+		slot := x.toolRanker.Add(toolFeatures)
 		if slot == len(x.tools) {
 			x.tools = append(x.tools, toolRecord{})
 		}
-		x.tools[slot] = toolRecord{server: r, position: position, nameHash: listing.Hash(tool.Name)}
+		x.tools[slot] = toolRecord{server: r, position: position, nameHash: listing.Hash(tools[position].Name)}
 		r.toolSlots = append(r.toolSlots, int32(slot)) //nolint:gosec // it is below rank.Capacity
 	}
 }

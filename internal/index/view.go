@@ -60,6 +60,7 @@ func (v *View) Lookup(identifier string, f *Filter) []*Record {
 // freshness returns when a record was last checked, and whether it is stale.
 // It goes by the clock as well as by what is stored, so records go stale even while nothing crawls, such as after a long stop.
 func (v *View) freshness(r *Record) (checkedAt int64, isStale bool) {
+	r = cmp.Or(r.standsFor.Load(), r)
 	if r.staleSince != 0 {
 		return r.staleSince, true
 	}
@@ -95,7 +96,7 @@ func (v *View) loadVerification(r *Record, out *listing.Verification) {
 		Signer:            r.domains.Value().signer,
 		Covers:            covers,
 		ServedByPublisher: r.IsServedByPublisher(),
-		ListedBy:          r.feed.Name,
+		ListedBy:          cmp.Or(r.standsFor.Load(), r).feed.Name,
 		Live:              liveByState[attributes.live],
 	}
 	if r.feed.isLocal() {
@@ -109,29 +110,22 @@ func (v *View) loadVerification(r *Record, out *listing.Verification) {
 func (v *View) isVisible(r *Record) bool { return r.isShown && v.isAllowed(r) }
 
 // isAllowed is the part of [View.isVisible] that does not depend on the other copies of the same identifier.
-func (v *View) isAllowed(r *Record) bool {
-	if v.withholds(r) || (r.feed.IsProfile && !v.showProfiles) || (r.isMirrored() && v.isReplaced(r)) {
+func (v *View) isAllowed(r *Record) bool { return !v.withholds(r) && v.isCurrent(r) }
+
+// isCurrent is the part of [View.isAllowed] that depends on neither the caller nor an operator's decision.
+func (v *View) isCurrent(r *Record) bool {
+	if (r.feed.IsProfile && !v.showProfiles) || (r.isMirrored() && v.isReplaced(r)) {
 		return false
 	}
 	checkedAt, isStale := v.freshness(r)
 	return !isStale || checkedAt > v.hideBefore
 }
 
-// withholds reports whether the view must not reveal that a record exists. The caller must hold the lock.
-func (v *View) withholds(r *Record) bool { return r.isPrivate && !v.ShowsPrivate }
-
-// MayRelay reports whether the view may show another registry's entry for an identifier.
-func (v *View) MayRelay(identifier string) bool {
-	v.mu.RLock()
-	defer v.mu.RUnlock()
-	return !v.IsProfileIdentifier(identifier) && !slices.ContainsFunc(v.group(urn.Canonical(identifier)), v.withholds)
-}
-
 // Counts returns the number of records, with every version and copy, and of their tools. It leaves out those that are withheld.
 func (v *View) Counts() (records, tools int) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	if v.privateCount == 0 {
+	if !v.mayWithhold() {
 		return v.ranker.Len(), v.toolRanker.Len()
 	}
 	for _, r := range v.records {

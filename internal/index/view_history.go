@@ -4,11 +4,15 @@ import (
 	"slices"
 
 	"github.com/placard/placard/internal/format/urn"
+	"github.com/placard/placard/internal/hostname"
+	"github.com/placard/placard/internal/index/approval"
 )
 
 // A PastCopy is the copy of an entry that a record of the history concerns, as it was then.
 type PastCopy struct {
-	Identifier, Version, Feed                 string
+	Identifier, Version, Feed string
+	// Publisher is the domain in the identifier, or a mirrored server's owner. Host is the one that the feed is read from.
+	Publisher, Host                           string
 	IsProfile, IsPrivate, IsServedByPublisher bool
 }
 
@@ -26,7 +30,16 @@ func (v *View) ShowsHistoryOf(c PastCopy) bool {
 		return r.feed.Name != c.Feed || (r.isMirrored() && r.server.IsDeleted)
 	})
 	if len(held) > 0 {
-		return slices.ContainsFunc(held, v.isVisible)
+		// Beside an approved version there may be one that waits, and the latest changes are about that.
+		isWithheld := func(r *Record) bool { return (r == held[0] || r.version.Text == c.Version) && v.withholds(r) }
+		return slices.ContainsFunc(held, v.isVisible) && !slices.ContainsFunc(held, isWithheld)
+	}
+	// Nothing says that an entry which is gone was approved as it last stood.
+	if v.RequiresApproval || v.findBlock(urn.Canonical(c.Identifier), c.Publisher, c.Publisher) != nil {
+		return false
+	}
+	if !c.IsServedByPublisher && v.decisions[approval.Subject{Owner: hostname.Registrable(c.Host)}] != nil {
+		return false
 	}
 	// The entry is gone. A profile's owner has withdrawn it, and a stranger's copy must not pass for the past of the real one.
 	if c.IsProfile || v.IsProfileIdentifier(c.Identifier) {

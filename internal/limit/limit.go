@@ -136,6 +136,8 @@ const (
 	BytesFromCards = 16 << 20
 	// Identifier limits the bytes of an identifier, and of a version.
 	Identifier = 1_000
+	// Reason limits the characters of an operator's reason for an approval or a block.
+	Reason = 500
 	// Versions limits the versions of one identifier from one source.
 	Versions = 100
 	// MirrorRecords and MirrorPages limit one pass over an MCP registry, in which each version of a server is a record.

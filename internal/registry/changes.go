@@ -9,6 +9,7 @@ import (
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/backend/history"
 	"github.com/placard/placard/internal/backend/store"
+	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/format/ard"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/index"
@@ -72,7 +73,7 @@ func (r *Registry) Changes(
 
 func pastCopyOf(r *history.Record, feed string) index.PastCopy {
 	return index.PastCopy{
-		Identifier: r.Identifier, Version: r.Version, Feed: feed,
+		Identifier: r.Identifier, Version: r.Version, Feed: feed, Publisher: r.Publisher, Host: config.SourceHost(feed),
 		IsProfile: r.IsProfile, IsPrivate: r.IsPrivate, IsServedByPublisher: r.ServedByPublisher,
 	}
 }

@@ -147,7 +147,7 @@ func (s *pageSearch) upstreamCandidate(result ijson.Object, upstreamURL string) 
 	}
 
 	entry := listing.Sanitize(result)
-	if !s.view.MayRelay(identifier) || s.view.IsReplaced(entry) || !s.query.Filter.MatchesEntry(entry, true) {
+	if !s.view.MayRelay(entry) || s.view.IsReplaced(entry) || !s.query.Filter.MatchesEntry(entry, true) {
 		return candidate{}, false
 	}
 	return candidate{

@@ -27,8 +27,9 @@ type Follower struct {
 	store   *store.Store
 	crawled *groupState
 	// profiles is nil if the site hosts none.
-	profiles *groupState
-	probes   probeState
+	profiles  *groupState
+	probes    probeState
+	decisions decisionState
 }
 
 // A groupState records how many of the changes to one group of feeds are in the index.
@@ -73,16 +74,18 @@ func (f *Follower) View(ctx context.Context) *index.View {
 	ctx, cancel := context.WithTimeout(ctx, profileSyncTimeout)
 	defer cancel()
 	err := f.followProfiles(ctx)
+	f.followDecisionsFirst(ctx)
 	return f.Index.View(err == nil)
 }
 
 // Follow applies all the changes that this replica or another has committed. cores limits its parallelism.
 func (f *Follower) Follow(ctx context.Context, cores int) error {
 	// A failure in one group does not hold up the other.
+	decisionsErr := f.FollowDecisions(ctx)
 	profilesErr := f.followProfiles(ctx)
 	crawledErr := f.catchUp(ctx, f.crawled, cores)
 	probesErr := f.followProbes(ctx)
-	return cmp.Or(profilesErr, crawledErr, probesErr)
+	return cmp.Or(decisionsErr, profilesErr, crawledErr, probesErr)
 }
 
 func (f *Follower) followProfiles(ctx context.Context) error {

@@ -55,6 +55,9 @@ func New(c Config) (*Registry, error) {
 	r.servers = &served.Keeper{Store: c.Follower.store, Index: c.Follower.Index, CatchUp: func(ctx context.Context) error {
 		return c.Follower.catchUp(ctx, c.Follower.crawled, 1)
 	}}
+	if c.Follower.Index.RequiresApproval {
+		return r, nil // Nobody here has seen what only an upstream lists, so none is asked, and no caller is referred to one.
+	}
 	for _, target := range c.Upstreams {
 		client, err := ardclient.New(target, c.Fetch)
 		if err != nil {

@@ -73,6 +73,7 @@ func (r *Registry) serversFor(ctx context.Context, caller account.Caller, withDe
 	if caller.IsAnonymous() && !r.AreServersPublic {
 		return nil, nil, account.ErrNoCredential
 	}
+	r.Follower.followDecisionsFirst(ctx)
 	table, err := r.servers.Table(ctx, withDeleted)
 	const showProfiles = false
 	view := r.Follower.Index.View(showProfiles)

@@ -55,6 +55,10 @@ func (s *Server) openRegistry(ctx context.Context) (err error) {
 		s.Warnings = append(s.Warnings, `"access: keys" covers /v0.1/servers too, and VS Code and Copilot send no credentials, `+
 			`so they will be refused. To open that API alone, add "mcpRegistryAccess: public" under "registry"`)
 	}
+	if cfg.Registry.Approval == config.ApprovalRequired && len(cfg.Registry.Upstreams) > 0 {
+		s.Warnings = append(s.Warnings, `with "approval: required" the upstreams are not asked, since nobody here has seen `+
+			`their entries; add the sites or MCP registries that you want under "sources"`)
+	}
 	s.crawler, err = crawl.New(crawl.Config{
 		Store:    s.config.Store,
 		Settings: cfg.Registry,
@@ -71,10 +75,11 @@ func (s *Server) openRegistry(ctx context.Context) (err error) {
 func (s *Server) newIndex() *index.Index {
 	cfg := s.config.Project.Config
 	settings := index.Config{
-		Domain: cfg.Domain,
-		Model:  s.config.Model,
-		Now:    s.config.Now,
-		At:     s.config.Find.At,
+		Domain:           cfg.Domain,
+		Model:            s.config.Model,
+		Now:              s.config.Now,
+		At:               s.config.Find.At,
+		RequiresApproval: cfg.Registry.Approval == config.ApprovalRequired,
 		// A source is stale when it has missed two crawls, and an hour more has passed.
 		StaleAfter: 2*time.Duration(cfg.Registry.Every) + time.Hour,
 		KeepStale:  time.Duration(cfg.Registry.KeepStale),

@@ -14,6 +14,7 @@ import (
 	"github.com/placard/placard/internal/fetch/reach"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/registry/crawl"
+	"github.com/placard/placard/internal/registry/review"
 	"github.com/placard/placard/internal/server/a2aapi"
 	"github.com/placard/placard/internal/server/atomfeed"
 	"github.com/placard/placard/internal/server/gate"
@@ -25,11 +26,15 @@ import (
 
 // routes returns the handler for all that the main listener serves. Legacy MCP streams end when ctx does.
 func (s *Server) routes(ctx context.Context) (http.Handler, error) {
+	return s.addRoutes(ctx, http.NewServeMux())
+}
+
+// addRoutes is [Server.routes] with a given mux.
+func (s *Server) addRoutes(ctx context.Context, mux *http.ServeMux) (http.Handler, error) {
 	gates, err := s.newGates()
 	if err != nil {
 		return nil, err
 	}
-	mux := http.NewServeMux()
 	pages := &web.Pages{
 		Site:     s.Site,
 		Profiles: s.Profiles,
@@ -89,6 +94,7 @@ func (s *Server) addRESTRoutes(mux *http.ServeMux, gates gate.Set) {
 		rest.AddRegistry(gates.Registry, s.Registry)
 		rest.AddSources(gates.Registry, crawl.Sources{Store: s.config.Store})
 		mux.Handle("GET "+atomfeed.Path, &atomfeed.Feed{Registry: s.Registry, Gate: gates.Registry, Base: s.Site.Base})
+		rest.AddReviews(gates.Registry, review.Desk{Store: s.config.Store, Follower: s.Registry.Follower})
 		mux.Handle(serversapi.Prefix, &serversapi.API{Registry: s.Registry, Gate: gates.Registry, Base: s.Site.Base})
 	}
 	if s.Profiles != nil {

@@ -14,7 +14,7 @@ import (
 var copiedTables = []string{
 	"site", "site_signatures", "counters", "accounts", "profiles", "signed", "documents", "pages", "api_keys", "audit",
 	"sources", "visits", "feeds", "listings", "requests", "models", "vectors",
-	"mirrors", "mirrored_versions", "served_versions",
+	"mirrors", "mirrored_versions", "served_versions", "decisions",
 	"changes", "signer_keys", "probes", "webhooks", "webhook_retries",
 }
 
@@ -69,7 +69,7 @@ func (s *Store) CopyFrom(ctx context.Context, other *Store, mayReplace bool) (in
 type stateBeforeCopy struct {
 	site     SiteRow
 	restores int64
-	// userRows counts the accounts, and the sources that placard.yaml would not bring back.
+	// userRows counts the accounts, the decisions, and the sources that placard.yaml would not bring back.
 	userRows int64
 }
 
@@ -78,7 +78,8 @@ func readStateBeforeCopy(ctx context.Context, tx *sql.Tx) (*stateBeforeCopy, err
 	if err := tx.QueryRowContext(ctx, selectSite).Scan(siteColumns(&state.site)...); err != nil {
 		return nil, err
 	}
-	const query = `SELECT (SELECT COUNT(*) FROM accounts) + (SELECT COUNT(*) FROM sources WHERE configured = FALSE),
+	const query = `SELECT (SELECT COUNT(*) FROM accounts) + (SELECT COUNT(*) FROM sources WHERE configured = FALSE)
+		+ (SELECT COUNT(*) FROM decisions),
 		COALESCE((SELECT value FROM counters WHERE name = $1), 0)`
 	if err := tx.QueryRowContext(ctx, query, restoresCounter).Scan(&state.userRows, &state.restores); err != nil {
 		return nil, err

@@ -32,12 +32,13 @@ func FromEntry(e discover.Entry, source string) *Listing {
 
 // FromEntryWithin is [FromEntry] for one of many entries of a source, which share a budget for their tools.
 func FromEntryWithin(e discover.Entry, source string, tools *ToolBudget) *Listing {
-	l := &Listing{Verification: newVerification(&e, source), ListedKeys: e.Keys, areToolsUnread: true}
+	l := &Listing{Verification: newVerification(&e, source), ListedKeys: e.Keys, areToolsUnread: true, HadOutage: hadOutage(&e)}
 	entry := standaloneEntry(&e)
 
 	// A card that does not match its signed digest, or was not compared with it, says nothing about the entry.
 	if e.Card != nil && e.Status != trust.Failed && !e.DigestUnchecked {
 		entry = l.fillFromCard(entry, e.Card)
+		l.Card = summarizeCard(&e)
 		l.Tools = toolsOf(&e, tools)
 		l.areToolsUnread = e.Card.BindsDefinitions() && e.Definitions == nil
 		// The endpoint is kept only if it is the publisher's own: the publisher serves the entry, or signed the card.

@@ -38,6 +38,12 @@ type Listing struct {
 	LastKnown LastKnown
 	// Mirror is nil unless the listing comes from an MCP registry.
 	Mirror *Mirror
+	// Card is nil unless a crawl read the entry's card, and it matched. Read it through [Listing.Summary].
+	Card *CardSummary
+	// KeyChain is read through [Listing.KeyOwner].
+	KeyChain KeyChain
+	// HadOutage is read through [Listing.IsLoweredByOutage].
+	HadOutage bool
 	// IsPrivate is set for one of the site's own resources that its public catalogs leave out.
 	IsPrivate bool
 	// CreatedAt is when the registry first saw this version of the entry, and ChangedAt is when it last saw it change.

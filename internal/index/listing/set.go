@@ -16,6 +16,9 @@ import (
 // SiteFeed is the name of the feed that holds the site's own entries. No source can have this name.
 const SiteFeed = "(site)"
 
+// KeptFeed is the name of the feed that holds a copy of each approved package, in case its publisher's site drops that version.
+const KeptFeed = "(approved)"
+
 // A Set holds one feed's listings, keyed by [Name].
 type Set map[string]*Listing
 
@@ -93,5 +96,5 @@ func (l *Listing) size() int {
 	}
 	// An ordinary server.json is not counted, or a large site of ordinary servers would reach the limit.
 	const typicalServerJSON = 600
-	return size + max(0, len(l.ServerJSON)-typicalServerJSON)
+	return size + l.Card.size() + max(0, len(l.ServerJSON)-typicalServerJSON)
 }

@@ -27,6 +27,9 @@ type storedListing struct {
 	ServerJSON jsontext.Value `json:"serverJson,omitzero"`
 	Mirror     *Mirror        `json:"mirror,omitzero"`
 	IsPrivate  bool           `json:"private,omitzero"`
+	Card       *CardSummary   `json:"card,omitzero"`
+	HadOutage  bool           `json:"hadOutage,omitzero"`
+	KeyChain   KeyChain       `json:"keyChain,omitzero"`
 	Probe      *Probe         `json:"probe,omitzero"`
 	LastKnown  LastKnown      `json:"lastKnown,omitzero"`
 }
@@ -73,6 +76,9 @@ func (l *Listing) Encode() []byte {
 		ServerJSON:   l.ServerJSON,
 		Mirror:       l.Mirror,
 		IsPrivate:    l.IsPrivate,
+		Card:         l.Card,
+		HadOutage:    l.HadOutage,
+		KeyChain:     l.KeyChain,
 		Probe:        l.Probe,
 		LastKnown:    l.LastKnown,
 	}
@@ -101,6 +107,9 @@ func Decode(body []byte) (*Listing, error) {
 		ServerJSON:   stored.ServerJSON,
 		Mirror:       stored.Mirror,
 		IsPrivate:    stored.IsPrivate,
+		Card:         stored.Card,
+		HadOutage:    stored.HadOutage,
+		KeyChain:     stored.KeyChain,
 		Probe:        stored.Probe,
 		LastKnown:    stored.LastKnown,
 	}, nil

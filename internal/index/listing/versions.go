@@ -80,9 +80,12 @@ func (g *Versions) CarryOver() {
 			old = &g.Before[0]
 		}
 		g.carryProbe(i, old)
+		var previous *Listing
 		if old != nil {
-			version.keepLastKnown(old.Listing)
+			previous = old.Listing
+			version.keepLastKnown(previous)
 		}
+		version.followKeyChain(previous)
 	}
 }
 

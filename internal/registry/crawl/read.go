@@ -19,7 +19,7 @@ import (
 )
 
 // rulesRevision must be raised whenever the rules for verdicts or listings change, so that every site is then read in full.
-const rulesRevision = 7
+const rulesRevision = 8
 
 // read revalidates the source against its last crawl, and reads it in full if anything differs.
 // A source that cannot be read is a problem in the result. An error comes from the store or from ctx.

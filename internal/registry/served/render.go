@@ -39,6 +39,9 @@ func (r *Row) Render(view *index.View) ijson.Value {
 	switch mirrored := l.Record(); {
 	case mirrored != nil:
 		record = withDescription(mirrored)
+		if r.IsLatest && !mirrored.IsLatest {
+			record = flaggedAsLatest(record)
+		}
 	case r.IsDeleted:
 		record = r.ownRecord(nil, l.CreatedAt, "It has failed verification.")
 	default:
@@ -58,6 +61,13 @@ func withDescription(record *serverjson.Record) ijson.Object {
 		return record.JSON.Object()
 	}
 	return record.JSON.Object().With("server", server.WithText("description", record.Name).Value())
+}
+
+// flaggedAsLatest is for a mirrored record that is the latest here only, since a later one waits for approval.
+func flaggedAsLatest(record ijson.Object) ijson.Object {
+	meta := record.Get("_meta").Object()
+	official := meta.Get(serverjson.OfficialMeta).Object().With("isLatest", ijson.Value("true"))
+	return record.With("_meta", meta.With(serverjson.OfficialMeta, official.Value()).Value())
 }
 
 // ownRecord returns a record that this registry makes. With a nil server it only names one, and offers nothing to install.
