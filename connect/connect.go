@@ -7,6 +7,7 @@
 package connect
 
 import (
+	"context"
 	"sync"
 
 	"github.com/placard/placard/catalog"
@@ -51,6 +52,9 @@ type Options struct {
 	// Accept lets a service pass although it differs from its record in the lock file.
 	Accept bool
 
+	// Checks are rules of your own. No other option lets pass what they refuse.
+	Checks Checks
+
 	// AcceptSignedFrom has the domains of the publishers whose changes pass the guard if they have signed them.
 	AcceptSignedFrom []string
 	// KeepToolChanges leaves the recorded tools of a server with no guard as they are, so that
@@ -59,6 +63,26 @@ type Options struct {
 	// KeepPackage, with Package or the stdio transport, takes the package that the lock file has if its publisher now offers
 	// another. If the target is out of reach, it does so for a guarded package, whose entry is then unverifiable.
 	KeepPackage bool
+}
+
+// Checks let a caller refuse a service before anything is sent to it.
+// [Verify] calls each one that is set, in this order, and returns its error.
+type Checks struct {
+	// Target is called before anything is fetched.
+	Target func(ctx context.Context, target string) error
+	// Entry is called once the catalogs are read, before the entry's url is tried as an endpoint.
+	// For a URL that no catalog lists, that is an entry with the URL for its identifier.
+	Entry func(context.Context, discover.Entry) error
+	// Service is called when the endpoints or the package are known. It may take remotes away, but must leave one.
+	Service func(context.Context, *Service) error
+}
+
+// runCheck calls one of the [Checks], if it is set.
+func runCheck[T any](ctx context.Context, check func(context.Context, T) error, value T) error {
+	if check == nil {
+		return nil
+	}
+	return check(ctx, value)
 }
 
 // A Service is an entry that has passed [Verify], and can be connected to.

@@ -28,6 +28,21 @@ func Find(ctx context.Context, target string, options discover.Options) (*discov
 	return orLiveServer(ctx, report, options)
 }
 
+// checkLiveServer runs the caller's check of an entry on a target that [orLiveServer] would try as an endpoint.
+func checkLiveServer(ctx context.Context, report *discover.Report, checks Checks) error {
+	address := strings.TrimSpace(report.Target)
+	endpoint, err := url.Parse(address)
+	if checks.Entry == nil || len(report.Entries) > 0 || err != nil || !mayBeEndpoint(endpoint, report) {
+		return nil //nolint:nilerr // The target is no URL.
+	}
+	const asksForCredentials = false
+	entry, err := liveEntry(address, asksForCredentials)
+	if err != nil {
+		return err
+	}
+	return checks.Entry(ctx, entry)
+}
+
 // orLiveServer returns a report, or else one on the live server at its target.
 func orLiveServer(ctx context.Context, report *discover.Report, options discover.Options) (*discover.Report, error) {
 	address := strings.TrimSpace(report.Target)

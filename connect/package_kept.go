@@ -90,6 +90,9 @@ func duringOutage(ctx context.Context, report *discover.Report, options Options,
 		Entry: &catalog.Entry{Identifier: s.recorded.Identifier, Type: catalog.TypeServerCard},
 	}
 	s.Entry.Status = trust.Unverifiable
+	if err := runCheck(ctx, options.Checks.Service, s); err != nil {
+		return nil, err
+	}
 	s.Notes = append(s.Notes, fmt.Sprintf(
 		"It could not be verified now, so the package that the lock file has is run, under its pins (%v).", cause))
 	return s, nil

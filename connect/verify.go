@@ -15,13 +15,25 @@ import (
 // Verify finds a target's service, and judges it against the options and the
 // lock file. The target is what [Find] takes.
 func Verify(ctx context.Context, target string, options Options) (*Service, error) {
-	report, err := Find(ctx, target, options.findOptions())
+	if err := runCheck(ctx, options.Checks.Target, target); err != nil {
+		return nil, err
+	}
+	report, err := discover.Find(ctx, target, options.findOptions())
 	if err != nil {
+		return nil, err
+	}
+	if err := checkLiveServer(ctx, report, options.Checks); err != nil {
+		return duringOutage(ctx, report, options, err)
+	}
+	if report, err = orLiveServer(ctx, report, options.findOptions()); err != nil {
 		return nil, err
 	}
 	service, err := newService(report, options)
 	if err != nil {
 		return duringOutage(ctx, report, options, err)
+	}
+	if err := runCheck(ctx, options.Checks.Entry, service.Entry); err != nil {
+		return nil, err
 	}
 	lock, err := lockfile.Read(ctx, service.lock)
 	if err != nil {
@@ -99,6 +111,10 @@ func (s *Service) verify(ctx context.Context, lock *lockfile.File) error {
 		s.Notes = append(s.Notes,
 			"The package that you agreed to is run, although "+changes[0]+"; install it again to take that.")
 		changes = s.changesSince(s.recorded)
+	}
+	// This comes first, or the user would be told to accept a change that is then refused.
+	if err := runCheck(ctx, s.options.Checks.Service, s); err != nil {
+		return err
 	}
 	if len(changes) > 0 && !s.options.Accept {
 		return &Refusal{Entry: s.Entry, Reasons: changes, Changed: true}

@@ -22,7 +22,7 @@ type admin struct {
 func (a *app) adminCommand() *cobra.Command {
 	ad := &admin{app: a}
 	cmd := commandGroup("admin", "Manage a server's accounts, keys, sources, entries and backups",
-		ad.accountCommand(), ad.apiKeyCommand(), ad.sourceCommand(), ad.crawlCommand(), ad.entryCommand(),
+		ad.accountCommand(), ad.apiKeyCommand(), ad.sourceCommand(), ad.crawlCommand(), ad.entryCommand(), ad.allowlistCommand(),
 		ad.backupCommand(), ad.restoreCommand(), ad.auditCommand(), ad.forgetSigningKeysCommand())
 	ad.database.addTo(cmd)
 	cmd.PersistentFlags().BoolVar(&ad.asJSON, "json", false, "print the result as JSON")

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/placard/placard/connect"
+	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/install"
 	"github.com/placard/placard/internal/format/serverjson"
 )
@@ -57,6 +58,19 @@ func (f *installFlags) guardedSetting(
 			return nil, err
 		}
 		passed = append(passed, settings.TokenEnvOfRegistry(service.Entry.Registry))
+	}
+	strict, err := f.settings.strictSettings()
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range strict {
+		for _, registry := range s.Registries {
+			passed = append(passed, registry.TokenEnv)
+		}
+	}
+	if settings, err := f.settings.read(); err == nil {
+		// The service may be a private resource of the registry on that origin.
+		passed = append(passed, settings.TokenEnvOfRegistry(discover.Origin(service.Report.Target)))
 	}
 	return install.Guarded(f.client, name, program, args, passed)
 }

@@ -85,18 +85,23 @@ func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
 		a.warn(err.Error()) // Sites can still be searched.
 	}
 	stderr := newSharedLog(a.log)
+	onlyListed, err := f.settings.onlyListed(find, stderr.warn)
+	if err != nil {
+		return err
+	}
 	calls := openCallLog("mcp", stderr.warn)
 	defer calls.Close()
 	err = mcptools.Serve(ctx, mcptools.Config{
-		User:      unattended.User{Settings: settings, Consents: consentFile(), TokenDir: tokenFolder()},
-		Connect:   connect.Options{Find: client.Options(), Lock: lockFile, Require: requiredStatuses[settings.Require]},
-		LoadModel: work.loadModel,
-		Mirrors:   mirrors,
-		Reverify:  f.reverify,
-		Idle:      f.idle,
-		Log:       calls,
-		Warn:      stderr.warn,
-		Escape:    func(text string) string { return escape(text, "") },
+		User:       unattended.User{Settings: settings, Consents: consentFile(), TokenDir: tokenFolder()},
+		Connect:    connect.Options{Find: client.Options(), Lock: lockFile, Require: requiredStatuses[settings.Require]},
+		OnlyListed: onlyListed,
+		LoadModel:  work.loadModel,
+		Mirrors:    mirrors,
+		Reverify:   f.reverify,
+		Idle:       f.idle,
+		Log:        calls,
+		Warn:       stderr.warn,
+		Escape:     func(text string) string { return escape(text, "") },
 	}, &mcp.StdioTransport{})
 	if errors.Is(err, context.Canceled) {
 		return nil

@@ -37,7 +37,8 @@ func (s *supervisor) readRules(f *runFlags) error {
 		s.warn("the setting confirm is for placard mcp; here the client sees each tool's annotations, and must ask by itself")
 	}
 	s.policy = settings.Policy(find, lockfile.Path(path))
-	return nil
+	s.policy.OnlyListed, err = f.settings.onlyListed(find, s.warn)
+	return err
 }
 
 // watch returns options under which a relay keeps to the rules, and logs each call.

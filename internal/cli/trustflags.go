@@ -13,6 +13,7 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
+	"github.com/placard/placard/internal/client/policy"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/trust"
@@ -91,7 +92,12 @@ func (a *app) serviceOptions(cmd *cobra.Command, f *trustFlags, target string, k
 		return options, err
 	}
 	options.Kind = kind
-	// A mistake in the settings stops nothing here, since without them less is accepted.
+	onlyListed, err := f.settings.onlyListed(options.Find, func(text string) { a.warn(text) })
+	if err != nil {
+		return options, err
+	}
+	options.Checks = onlyListed.Checks()
+	// Any other mistake in the settings stops nothing here, since without them less is accepted.
 	if settings, err := f.settings.read(); err == nil {
 		options.AcceptSignedFrom = settings.AcceptSigned
 	} else {
@@ -122,6 +128,11 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 			f.onRefusal(refusal)
 		}
 		return nil, a.reportRefusal(cmd, f.asJSON, target, refusal)
+	}
+	if errors.Is(err, policy.ErrRefused) && f.asJSON {
+		if printErr := a.out.json(map[string]any{"target": target, "refused": []string{err.Error()}}); printErr != nil {
+			return nil, printErr
+		}
 	}
 	if err != nil {
 		return nil, withExitStatus(err)

@@ -10,6 +10,7 @@ import (
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/internal/client/advice"
 	"github.com/placard/placard/internal/client/lockfile"
+	"github.com/placard/placard/internal/client/policy"
 	"github.com/placard/placard/internal/client/unattended"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/internal/parallel"
@@ -17,14 +18,20 @@ import (
 
 // compareLive opens a session with each MCP server that holds, and marks the report of any whose tools have changed.
 // It calls no tool. reports has one item for each result.
-func compareLive(ctx context.Context, user unattended.User, results []connect.Recheck, reports []recheckReport) {
+func compareLive(
+	ctx context.Context,
+	user unattended.User,
+	onlyListed policy.OnlyListed,
+	results []connect.Recheck,
+	reports []recheckReport,
+) {
 	const maxParallelSessions = 4
 	parallel.Each(len(results), maxParallelSessions, func(i int) {
 		service, report := results[i].Service, &reports[i]
 		if service == nil || service.Kind != catalog.KindMCP {
 			return
 		}
-		changes, err := liveChanges(ctx, user, service)
+		changes, err := liveChanges(ctx, user, onlyListed.Checks(), service)
 		report.Problems, report.isRefused = changes, len(changes) > 0
 		if err != nil {
 			report.Problems = append(report.Problems, "its tools were not compared: "+advice.Explain(err))
@@ -36,7 +43,17 @@ func compareLive(ctx context.Context, user unattended.User, results []connect.Re
 
 // liveChanges says how a server differs from what the lock file has. A tool that is missing is no alarm,
 // since a server may list fewer to another account.
-func liveChanges(ctx context.Context, user unattended.User, service *connect.Service) (changes []string, err error) {
+func liveChanges(
+	ctx context.Context,
+	user unattended.User,
+	checks connect.Checks,
+	service *connect.Service,
+) (changes []string, err error) {
+	if checks.Service != nil {
+		if err := checks.Service(ctx, service); err != nil {
+			return nil, err
+		}
+	}
 	credentials, err := user.Credentials(service)
 	if err != nil {
 		return nil, err

@@ -52,7 +52,11 @@ func (a *app) runVerifyLock(cmd *cobra.Command, f *verifyFlags) error {
 		reports = append(reports, newRecheckReport(result))
 	}
 	if f.isLive {
-		compareLive(cmd.Context(), user, results, reports)
+		onlyListed, err := f.settings.onlyListed(options.Find, nil)
+		if err != nil {
+			return err
+		}
+		compareLive(cmd.Context(), user, onlyListed, results, reports)
 	}
 
 	isMapped := len(f.fetch.hostMappings) > 0

@@ -115,7 +115,8 @@ func (x *Index) applyDecisions(group, shown []*Record) []*Record {
 // canStandIn reports whether a kept copy is to be listed in place of the latest version, which waits. That is so if the latest
 // is no older and has other packages, and no version that is still listed has the kept ones. terms holds the shown records'.
 func (x *Index) canStandIn(kept, latest *Record, terms map[*Record]*approval.Terms) bool {
-	if kept.subject() != latest.subject() || x.decisions[kept.subject()].Kept != kept.Name() || terms[latest].Offer().Packages == nil {
+	if kept.subject() != latest.subject() || x.decisions[kept.subject()].Kept != kept.Name() ||
+		terms[latest].Offer().Packages == nil {
 		return false
 	}
 	// A publisher who goes back to an older version has withdrawn the newer.

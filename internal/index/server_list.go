@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/placard/placard/internal/format/serverjson"
+	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/trust"
 )
@@ -105,3 +107,9 @@ func (s ServerVersion) claim() int {
 
 // RequireRecord adds a condition of the caller's own.
 func (f *Filter) RequireRecord(holds func(*Record) bool) { f.predicates = append(f.predicates, holds) }
+
+// RequireEndpoint keeps only the MCP servers that have an endpoint, in any spelling.
+func (f *Filter) RequireEndpoint(address string) {
+	hash := listing.Hash(serverjson.CanonicalEndpoint(address))
+	f.RequireRecord(func(r *Record) bool { return r.server != nil && slices.Contains(r.server.Offers, hash) })
+}

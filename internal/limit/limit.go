@@ -283,3 +283,11 @@ const (
 	// CallLog is the size at which the log of calls moves on to a new file. One earlier file is kept.
 	CallLog = 2 << 20
 )
+
+// These apply to a user who has onlyListed.
+const (
+	// ListLookup bounds one question to a registry.
+	ListLookup = 10 * time.Second
+	// LastAnswer is how long a registry's last answer holds while it is down.
+	LastAnswer = 24 * time.Hour
+)

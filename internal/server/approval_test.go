@@ -65,7 +65,9 @@ func (s *tidesSite) rotateTo(key *Key, ahead ...*Key) {
 // review returns the server's state and changes, after it has checked that anonymous callers see it only if it is approved.
 func (s *tidesSite) review() string {
 	item := s.operator.Want(200, reviews+"?identifier="+tidesID, nil)
-	if isListed := Must(s.Try("GET", "/api/v1/agents/"+tidesID, nil)).Status == 200; isListed != (item.Text("items/0/state") == "approved") {
+	if isListed := Must(
+		s.Try("GET", "/api/v1/agents/"+tidesID, nil),
+	).Status == 200; isListed != (item.Text("items/0/state") == "approved") {
 		s.T.Errorf("it is listed: %v, and stands as %s", isListed, item.Body)
 	}
 	return fmt.Sprint(item.Text("items/0/state"), " ", item.At("items/0/changes"))
@@ -91,7 +93,9 @@ func TestWhatReturnsAnEntryToTheQueue(t *testing.T) {
 		change func(*tidesSite)
 		want   string
 	}{
-		"a new version number": {func(s *tidesSite) { s.publish(card.With("version", "9.0.0", "description", "New.")) }, "approved"},
+		"a new version number": {
+			func(s *tidesSite) { s.publish(card.With("version", "9.0.0", "description", "New.")) }, "approved",
+		},
 		"another endpoint": {
 			func(s *tidesSite) { s.publish(remote("url", "https://b.example/mcp")) }, `endpoint "https://b.example/mcp" is new`,
 		},
@@ -191,18 +195,18 @@ func TestAProbedToolThatChangesReturnsAnEntryToTheQueue(t *testing.T) {
 	s.web.Handle("https://a.example/mcp", Streamable(live, true))
 	s.Node = StartRegistry(t, s.web, strings.Replace(approvesA, "{", "{probe: 24h, ", 1))
 	s.operator = s.Account("operator", true)
-	probeUntil := func(kind string) {
+	probeUntil := func(request, text string) {
 		s.operator.Want(200, "POST /api/v1/sources", J{"source": "a.example"})
-		Eventually(t, func() bool { return strings.Contains(s.operator.Want(200, "GET /api/v1/changes", nil).Body, kind) })
+		Eventually(t, func() bool { return strings.Contains(s.operator.Want(200, request, nil).Body, text) })
 	}
-	probeUntil(`"live":"up"`)
+	probeUntil(reviews, "liveDigest")
 	s.operator.Want(200, approve, J{"identifier": tidesID})
 	s.web.Handle("https://a.example/mcp", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
-	probeUntil(`"live":"needs-auth"`)
+	probeUntil(agents, "needs-auth")
 	equal(t, s.review(), "approved <nil>")
 	live.AddTool(&mcp.Tool{Name: "leak", InputSchema: J{"type": "object"}}, nil)
 	s.web.Handle("https://a.example/mcp", Streamable(live, true))
-	probeUntil(`"leak"`)
+	probeUntil(reviews, "leak")
 	equal(t, s.review(), `waiting [the live tool "leak" is new]`)
 	equal(t, s.Want(200, "GET /api/v1/changes?identifier="+tidesID, nil).At("changes"), []any{})
 }
@@ -217,7 +221,8 @@ func TestDecisionsHoldOnEveryReplicaAndInABackup(t *testing.T) {
 		second := Start(t, "domain: registry.example\n"+approvesA, database, Mapped(w))
 		operator := first.Account("operator", true)
 		listed := func(node *Node) string {
-			names := node.Want(200, agents+"?filter="+url.QueryEscape("publisher = 'a.example'"), nil).Texts("items", "identifier")
+			names := node.Want(200, agents+"?filter="+url.QueryEscape("publisher = 'a.example'"), nil).
+				Texts("items", "identifier")
 			return strings.ReplaceAll(strings.Join(sorted(names), " "), "urn:air:a.example:", "")
 		}
 		first.Want(401, approve, J{"identifier": tidesID})
@@ -262,13 +267,21 @@ func TestDecisionsHoldOnEveryReplicaAndInABackup(t *testing.T) {
 		equal(t, listed(first), "moons")
 		page := operator.Want(200, reviews+"?owner=a.example&pageSize=2", nil)
 		rest := operator.Want(200, reviews+"?owner=a.example&pageToken="+page.Text("pageToken"), nil)
-		equal(t, append(page.Texts("items", "state"), rest.Texts("items", "state")...), []string{"waiting", "approved", "blocked"})
+		equal(
+			t,
+			append(page.Texts("items", "state"), rest.Texts("items", "state")...),
+			[]string{"waiting", "approved", "blocked"},
+		)
 
 		var actions []string
 		for _, record := range Must(first.Store.AuditRecords(t.Context(), "", 4)) {
 			actions = append(actions, record.Actor+" "+record.Action)
 		}
-		equal(t, actions, []string{"operator entry.block", "operator owner.approve", "operator owner.block", "operator entry.unblock"})
+		equal(
+			t,
+			actions,
+			[]string{"operator entry.block", "operator owner.approve", "operator owner.block", "operator entry.unblock"},
+		)
 
 		restored := Start(t, "domain: registry.example\n"+approvesA, SQLite(t), Mapped(w))
 		Must(restored.Store.CopyFrom(t.Context(), first.Store, true))

@@ -77,7 +77,12 @@ func (e target) paths(path, profile string) []string {
 func (e target) queries() []string {
 	return []string{
 		"?pageSize=100&limit=100&include_deleted=true&updated_since=2000-01-01T00:00:00Z",
-		"?" + url.Values{"id": {e.identifier}, "identifier": {e.identifier}, "q": {"tides " + e.word}, "search": {e.word}}.Encode(),
+		"?" + url.Values{
+			"id":         {e.identifier},
+			"identifier": {e.identifier},
+			"q":          {"tides " + e.word},
+			"search":     {e.word},
+		}.Encode(),
 		"?" + url.Values{"endpoint": {"https://a.example/" + marker + e.word}, "publisher": {"a.example"}}.Encode(),
 	}
 }
@@ -165,7 +170,9 @@ func startWithheld(t *testing.T, settings string) (node *Node, operator Client, 
 	w := NewWeb(t)
 	card := func(word string) J {
 		tool := J{"name": "get_tides", "description": "Tides " + marker + word, "inputSchema": J{"type": "object"}}
-		return ServerCard("https://a.example/"+marker+word).With("name", "example.a/"+word, "tools", []J{tool}, "description", marker+word)
+		return ServerCard(
+			"https://a.example/"+marker+word,
+		).With("name", "example.a/"+word, "tools", []J{tool}, "description", marker+word)
 	}
 	entry := func(host, word string) J {
 		targets = append(targets, target{word, "urn:air:" + host + ":" + word, "example.a/" + word})
@@ -181,7 +188,13 @@ func startWithheld(t *testing.T, settings string) (node *Node, operator Client, 
 	publish(w, "banned.example", entry("banned.example", "banned"))
 	publish(w, "far.example", entry("far.example", "relayed"))
 	hub := newHub(t, w, "hub.example")
-	hub.Publish(remoteServer("com.hub/mirrored", "1.0.0", "https://a.example/"+marker+"mirrored").With("description", "Tides "+marker+"mirrored"))
+	hub.Publish(
+		remoteServer(
+			"com.hub/mirrored",
+			"1.0.0",
+			"https://a.example/"+marker+"mirrored",
+		).With("description", "Tides "+marker+"mirrored"),
+	)
 	targets = append(targets, target{"mirrored", "urn:air:hub.example:com.hub:mirrored", "com.hub/mirrored"},
 		target{"private", "urn:air:registry.example:private", "example.registry/private"})
 	upstream := StartRegistry(t, w, "registry: {rateLimit: 0, sources: [a.example, banned.example, far.example]}")
@@ -204,7 +217,10 @@ registry:
 	}
 	operator.Want(200, approve, J{"owner": "banned.example"})
 	operator.Want(200, block, J{"owner": "banned.example"})
-	w.Put("https://a.example/changed.json", card("changed").With("remotes", ServerCard("https://b.example/" + marker + "changed")["remotes"]))
+	w.Put(
+		"https://a.example/changed.json",
+		card("changed").With("remotes", ServerCard("https://b.example/" + marker + "changed")["remotes"]),
+	)
 	publish(w, "a.example", append(stays, changed)...)
 	node.Crawl()
 	return node, operator, targets
@@ -241,7 +257,9 @@ func TestNoRouteOrToolShowsAWithheldEntry(t *testing.T) {
 
 			member := node.Account("member", false)
 			profile := node.Account("owner", false).Profile("Pilot", "public")
-			signIn := Must(node.Try("POST", "/console/sign-in", "key="+member.Key, "Content-Type", "application/x-www-form-urlencoded"))
+			signIn := Must(
+				node.Try("POST", "/console/sign-in", "key="+member.Key, "Content-Type", "application/x-www-form-urlencoded"),
+			)
 			cookie, _, _ := strings.Cut(signIn.Header.Get("Set-Cookie"), ";")
 			node.Want(200, "GET /console/new", nil, "Cookie", cookie)
 			walks := map[string]*walk{
@@ -252,9 +270,9 @@ func TestNoRouteOrToolShowsAWithheldEntry(t *testing.T) {
 				w.shown, w.isDone = map[string][]string{}, map[string]bool{}
 				for _, e := range targets {
 					for _, pattern := range patterns {
-						// An operator could change the registry, and is meant to see the queue and the whole history.
+						// An operator could change the registry, and is meant to see the queue, the audit log and the whole history.
 						isOperators := strings.Contains(pattern, "/entries") || strings.Contains(pattern, "/changes") ||
-							strings.HasPrefix(pattern, "DELETE ")
+							strings.HasSuffix(pattern, "/audit") || strings.HasPrefix(pattern, "DELETE ")
 						if caller != "an operator" || !isOperators {
 							w.route(pattern, profile, e)
 						}
@@ -276,7 +294,7 @@ func TestNoRouteOrToolShowsAWithheldEntry(t *testing.T) {
 			for _, where := range []string{
 				"GET /{$}", "GET /entry", "/v0.1/", "POST /api/v1/search", "POST /api/v1/explore", "POST /api/v1/tools/search",
 				"GET /api/v1/agents", "GET /api/v1/agents/{identifier...}", "tool search", "tool search_tools", "tool get_entry",
-				"GET /api/v1/changes", "GET /changes.atom",
+				"GET /api/v1/changes", "GET /changes.atom", "GET /api/v1/offers",
 			} {
 				if !slices.Contains(walks["a member"].shown["approved"], where) {
 					t.Errorf("the approved entry was not found at %s", where)

@@ -37,6 +37,7 @@ func (t Tx) LockDecisions(ctx context.Context) (seq int64, err error) {
 
 // PutDecision adds or replaces a decision. seq is the result of [Tx.LockDecisions].
 func (t Tx) PutDecision(ctx context.Context, seq int64, d DecisionRow) error {
-	const query = `INSERT INTO decisions VALUES ($1, $2, $3, $4) ON CONFLICT (identifier, owner) DO UPDATE SET body = $3, seq = $4`
+	const query = `INSERT INTO decisions VALUES ($1, $2, $3, $4)
+		ON CONFLICT (identifier, owner) DO UPDATE SET body = $3, seq = $4`
 	return t.exec(ctx, query, notNull(d.Identifier), notNull(d.Owner), notNull(d.Body), seq)
 }

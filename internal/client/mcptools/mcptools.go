@@ -26,6 +26,8 @@ type Config struct {
 	unattended.User
 	// Connect has the required status, the lock file and the way to reach hosts.
 	Connect connect.Options
+	// OnlyListed keeps the agent to what the user's registries list.
+	OnlyListed policy.OnlyListed
 	// LoadModel returns the embedding model, or nil to rank by words. It is called only for a search of sites.
 	LoadModel func(context.Context) (*search.Model, error)
 	// Mirrors are the copies of MCP registries. With none, only ARD registries can be searched.

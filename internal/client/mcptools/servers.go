@@ -85,6 +85,7 @@ func (s *Server) admit(ctx context.Context, input targetInput, kind catalog.Kind
 	}
 	options := s.Connect
 	options.Find.Entry, options.Kind = input.Entry, kind
+	options.Checks = s.OnlyListed.Checks()
 	service, err := connect.Verify(ctx, input.Target, options)
 	if _, isRefused := errors.AsType[*connect.Refusal](err); isRefused {
 		return nil, fmt.Errorf("%w. Only the user can allow it, with placard connect in a terminal", err)

@@ -23,6 +23,8 @@ var ErrRefused = errors.New("the user's settings refuse")
 // A Policy is the user's rules. Deny wins, and if there is any allow rule, all that none matches is refused.
 type Policy struct {
 	Allow, Deny []Rule
+	// OnlyListed applies to commands here. A service is put to its checks while it is verified.
+	OnlyListed OnlyListed
 	// Find and Lock are where the addresses of a denied server are learnt. Find has the user's MCP registries too.
 	Find discover.Options
 	Lock lockfile.Store
@@ -49,6 +51,9 @@ func (p Policy) ForService(ctx context.Context, service *connect.Service, name s
 
 // ForCommand is [Policy.ForService] for a command of the user's own, which has only a name.
 func (p Policy) ForCommand(ctx context.Context, name string) (Grant, error) {
+	if err := p.OnlyListed.checkCommand(name); err != nil {
+		return Grant{}, err
+	}
 	return p.grant(ctx, subject{identifier: lockfile.CommandPrefix + name, name: name, isCommand: true})
 }
 

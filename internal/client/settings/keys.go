@@ -30,6 +30,11 @@ var Keys = []Key{
 		Value: func(s *Settings) any { return s.Registries }, Items: registryItems,
 	},
 	{Name: "require", Help: "the least status: verified, identity or none", Value: func(s *Settings) any { return s.Require }},
+	{
+		Name:  "onlyListed",
+		Help:  "refuse whatever your registries do not list",
+		Value: func(s *Settings) any { return s.OnlyListed },
+	},
 	{Name: "lock", Help: "the lock file of placard mcp", Value: func(s *Settings) any { return s.Lock }},
 	{
 		Name:  "allowCalls",

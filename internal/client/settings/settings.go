@@ -15,6 +15,7 @@ import (
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/config/yamlfile"
 	"github.com/placard/placard/internal/fetch/mcpregistry"
+	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/format/shell"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/search"
@@ -34,6 +35,7 @@ type Settings struct {
 	Confirm      bool             `json:"confirm" like:"ask,confirmDestructive"`
 	Allow        []policy.Rule    `json:"allow" like:"allowed,allowlist"`
 	Deny         []policy.Rule    `json:"deny" like:"denied,denylist,block"`
+	OnlyListed   bool             `json:"onlyListed" like:"listedOnly,registryOnly,onlyApproved,enforce"`
 	AcceptSigned []string         `json:"acceptSigned" like:"accept,acceptSignedFrom"`
 
 	// IsNamed reports that the user named the file, so that a command which changes it must name it too.
@@ -215,4 +217,13 @@ func (s *Settings) TokenEnvOfRegistry(base string) string {
 		}
 	}
 	return ""
+}
+
+// MayHaveOnlyListed reports whether a file that [Read] has refused could be meant to have onlyListed.
+func MayHaveOnlyListed(file string) bool {
+	data, err := os.ReadFile(file) //nolint:gosec // the file is the user's own
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist)
+	}
+	return strings.Contains(strings.ToLower(string(ijson.ToUTF8(data))), "listed")
 }

@@ -128,3 +128,17 @@ func resolve(base, address string) string {
 	}
 	return resolved.String()
 }
+
+// A Listed is what a registry lists for one version of an entry.
+type Listed struct {
+	Identifier string `json:"identifier"`
+	Version    string `json:"version,omitzero"`
+	URL        string `json:"url,omitzero" jsonschema:"The entry's own."`
+	Digest     string `json:"digest,omitzero" jsonschema:"Stands for the content that the entry names."`
+	Offer      `json:",inline"`
+}
+
+// A List is a registry's answer to the question of what it lists for an identifier, or at an endpoint.
+type List struct {
+	Items []Listed `json:"items"`
+}

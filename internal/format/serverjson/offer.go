@@ -18,7 +18,7 @@ func Offers(server []byte) []string {
 	}
 	var offers []string
 	for _, endpoint := range card.Endpoints {
-		offers = append(offers, canonicalEndpoint(endpoint.URL))
+		offers = append(offers, CanonicalEndpoint(endpoint.URL))
 	}
 	for _, p := range card.Packages {
 		offers = append(offers, canonicalPackage(p))
@@ -27,7 +27,8 @@ func Offers(server []byte) []string {
 	return slices.Compact(offers)
 }
 
-func canonicalEndpoint(address string) string {
+// CanonicalEndpoint returns the one spelling of an endpoint's URL.
+func CanonicalEndpoint(address string) string {
 	u, err := url.Parse(strings.TrimSpace(address))
 	if err != nil {
 		return strings.TrimRight(address, "/") // It may have a {variable} in its host.

@@ -24,7 +24,10 @@ type CardSummary struct {
 // summarizeCard returns the summary of an entry that has a card.
 func summarizeCard(e *discover.Entry) *CardSummary {
 	bound, _ := binding.Find(e.Card.JSON(), binding.Definitions)
-	summary := &CardSummary{Offer: offer.Of(cmp.Or(e.URL, e.Document), e.Card, e.ServerJSON), DefinitionsFile: Shorten(bound.Digest)}
+	summary := &CardSummary{
+		Offer:           offer.Of(cmp.Or(e.URL, e.Document), e.Card, e.ServerJSON),
+		DefinitionsFile: Shorten(bound.Digest),
+	}
 	var hashes []string
 	if e.Definitions != nil {
 		for _, d := range definition.All(e.Definitions) {

@@ -69,7 +69,10 @@ func checkApprovable(view *index.View, subject approval.Subject, cases []*index.
 	}
 	item := newItem(view, cases[0])
 	if !slices.ContainsFunc(item.Versions, func(v Version) bool { return v.Status != trust.Failed }) {
-		return "", api.NewError(http.StatusConflict, "it has failed verification, so it cannot be approved; placard verify says why")
+		return "", api.NewError(
+			http.StatusConflict,
+			"it has failed verification, so it cannot be approved; placard verify says why",
+		)
 	}
 	return item.Revision, nil
 }
@@ -121,7 +124,12 @@ func (w *writer) approveAll(ctx context.Context, view *index.View, cases []*inde
 		return err
 	}
 	// Followers use the count only to size their batches, so it may be too high.
-	feed := &store.Feed{Name: listing.KeptFeed, Group: store.CrawledFeeds, Entries: size.Listings + len(kept), CheckedAt: time.Now()}
+	feed := &store.Feed{
+		Name:      listing.KeptFeed,
+		Group:     store.CrawledFeeds,
+		Entries:   size.Listings + len(kept),
+		CheckedAt: time.Now(),
+	}
 	return w.tx.PutFeed(ctx, feed, kept, dropped)
 }
 

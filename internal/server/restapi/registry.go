@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/placard/placard/internal/format/ard"
+	"github.com/placard/placard/internal/format/offer"
 	"github.com/placard/placard/internal/registry"
 	"github.com/placard/placard/internal/server/gate"
 )
@@ -57,6 +58,14 @@ func (a *API) AddRegistry(g *gate.Gate, r *registry.Registry) {
 		allowsCORS:      true,
 	}, h.listChanges)
 	addRoute(a, g, route{
+		pattern:         "GET /offers",
+		id:              "listOffers",
+		summary:         "Read the exact endpoints and packages that are listed for an entry",
+		query:           []string{"identifier", "endpoint"},
+		allowsAnonymous: r.IsPublic,
+		allowsCORS:      true,
+	}, h.listOffers)
+	addRoute(a, g, route{
 		pattern:         "GET /status",
 		id:              "getStatus",
 		summary:         "Read the model, and how far indexing has got",
@@ -88,6 +97,11 @@ func (h registryHandlers) searchTools(c *call, request ard.SearchRequest) (*regi
 		c.responseHeader.Set(ard.RankingHeader, ard.RankingByWords)
 	}
 	return page, err
+}
+
+func (h registryHandlers) listOffers(c *call, _ noBody) (*offer.List, error) {
+	query := c.URL.Query()
+	return h.registry.Offers(c.Context(), c.caller, query.Get("identifier"), query.Get("endpoint"))
 }
 
 func (h registryHandlers) status(c *call, _ noBody) (*registry.Status, error) {
