@@ -178,7 +178,7 @@ func (s *Service) selectUsableRemotes() error {
 	// Legacy SSE comes last, wherever the card has it.
 	s.Remotes = slices.Concat(preferred, legacy)
 	if len(offered) == 0 && len(s.offeredPackages()) > 0 {
-		return dial.Errorf(ErrNotFound, "it is a package, which runs on your machine and has no endpoint; use the stdio transport")
+		return dial.Errorf(ErrNotFound, "it is a package, which runs locally and has no endpoint; use the stdio transport")
 	}
 	if len(offered) == 0 {
 		return dial.Errorf(ErrNotFound, "the card has no endpoint and no package; ask its publisher how it is run")
