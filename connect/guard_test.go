@@ -25,7 +25,8 @@ func TestNoUseOfASessionGoesRoundTheGuard(t *testing.T) {
 	remote := httptest.NewServer(server)
 	defer remote.Close()
 	options := connect.Options{
-		Find: discover.Options{AllowLocalTargets: true}, Require: trust.Unsigned, LockStore: new(connect.MemoryLock), Accept: true,
+		Find: discover.Options{AllowLocalTargets: true}, Require: trust.Unsigned, Accept: true,
+		LockStore: new(connect.MemoryLock),
 	}
 	open := func(wantsGuard bool) *connect.Session {
 		service, err := connect.Verify(t.Context(), remote.URL+"/mcp", options)

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,10 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/placard/placard/internal/testing/scriptedmcp"
-	"github.com/placard/placard/internal/testing/servertest"
+	"github.com/placard/placard/internal/testing/terminaltest"
 )
 
 // eventually waits for a condition, and fails the test if it never holds.
@@ -76,34 +73,10 @@ func TestNoProcessOfAGuardedCommandIsLeft(t *testing.T) {
 	}
 }
 
-// onTerminal runs placard on a terminal, and types an answer at each question. It returns what was shown, and the exit status.
-func onTerminal(t *testing.T, answers []string, args ...string) (string, int) {
-	terminal := servertest.Must(os.OpenFile("/dev/ptmx", os.O_RDWR, 0))
-	defer func() { _ = terminal.Close() }()
-	servertest.Must(0, unix.IoctlSetPointerInt(int(terminal.Fd()), unix.TIOCSPTLCK, 0))
-	number := servertest.Must(unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPTN))
-	device := servertest.Must(os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0))
-	placard := exec.CommandContext(t.Context(), "placard", args...)
-	placard.Stdin, placard.Stdout, placard.Stderr = device, device, device
-	servertest.Must(0, placard.Start())
-	_ = device.Close()
-	var shown []byte
-	for next := make([]byte, 1); ; {
-		if _, err := terminal.Read(next); err != nil {
-			break
-		}
-		if shown = append(shown, next[0]); bytes.HasSuffix(shown, []byte("[y/N] ")) {
-			answers = append(answers, "no")
-			_, _ = terminal.WriteString(answers[0] + "\n")
-			answers = answers[1:]
-		}
-	}
-	_ = placard.Wait()
-	return string(shown), placard.ProcessState.ExitCode()
-}
-
 func TestAPersonIsAskedAboutAnUnsignedServerAndThenItsCommand(t *testing.T) {
 	registry, server, _ := newPackageUser(t)
+	shell := terminaltest.StartShell(t, ".", os.Environ())
+	command := "placard connect " + tidesTarget + " --var port=Brest --var-env API_KEY=KEY --registry " + registry.URL
 	for _, test := range []struct {
 		answers           []string
 		questions, status int
@@ -116,9 +89,13 @@ func TestAPersonIsAskedAboutAnUnsignedServerAndThenItsCommand(t *testing.T) {
 		if started := server.Processes(); test.questions > 0 && started != nil {
 			t.Fatalf("it was started: %v", started)
 		}
-		shown, status := onTerminal(t, test.answers,
-			"connect", tidesTarget, "--registry", registry.URL, "--var", "port=Brest", "--var-env", "API_KEY=KEY")
-		if status != test.status || strings.Count(shown, "[y/N]") != test.questions || !strings.Contains(shown, "127.0.0.1 vouches") {
+		var script []string
+		for _, answer := range test.answers {
+			script = append(script, "[y/N] "+answer)
+		}
+		shown, status := shell.Run(command, script)
+		if status != test.status || strings.Count(shown, "[y/N]") != test.questions ||
+			!strings.Contains(shown, "127.0.0.1 vouches") {
 			t.Errorf("%q: exit %d:\n%s", test.answers, status, shown)
 		}
 	}

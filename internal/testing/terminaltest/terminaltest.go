@@ -1,0 +1,2 @@
+// Package terminaltest runs commands on a terminal, as a person would. It works only on Linux.
+package terminaltest
