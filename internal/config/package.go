@@ -56,15 +56,9 @@ const (
 // packageTypes are the types that the MCP Registry takes. Its schema allows any other.
 var packageTypes = []string{"npm", "pypi", "oci", "nuget", "mcpb", "cargo"}
 
-// packageNames has, for each type whose identifier becomes a word of a command, what it must look like.
-var packageNames = map[string]struct {
-	pattern *regexp.Regexp
-	example string
-}{
-	"npm":   {regexp.MustCompile(`^(@\w[\w.-]*/)?\w[\w.-]*$`), "@example/server"},
-	"pypi":  {regexp.MustCompile(`^[a-zA-Z0-9][\w.-]*(\[[\w.,-]+\])?$`), "example-server"},
-	"nuget": {regexp.MustCompile(`^\w[\w.-]*$`), "Example.Server"},
-	"oci":   {regexp.MustCompile(`^[a-zA-Z0-9][\w./:-]*(@sha256:[0-9a-f]{64})?$`), "ghcr.io/example/server:1.2.0"},
+// exampleNames has a package's name for each type that can be run.
+var exampleNames = map[string]string{
+	"npm": "@example/server", "pypi": "example-server", "nuget": "Example.Server", "oci": "images.example/example/server:1.2.0",
 }
 
 var (
@@ -98,17 +92,17 @@ func (v *validator) checkPackageName(p *Package) {
 	}
 	v.checkURL(p.Place, "registryBaseUrl", &p.RegistryBaseURL)
 
-	name, hasRule := packageNames[p.RegistryType]
+	example := exampleNames[p.RegistryType]
 	switch {
 	case p.Identifier == "":
-		v.Require(p.Place, "identifier", p.Identifier, `"`+cmp.Or(name.example, "example-server")+`"`)
-	case hasRule && !name.pattern.MatchString(p.Identifier):
+		v.Require(p.Place, "identifier", p.Identifier, `"`+cmp.Or(example, "example-server")+`"`)
+	case !serverjson.IsPackageName(p.RegistryType, p.Identifier):
 		v.Fail(
 			p.Place,
 			"identifier",
 			`this is not the name of a package of type %s; write one such as %q, with any version in "version"`,
 			p.RegistryType,
-			name.example,
+			example,
 		)
 	case p.RegistryType == "mcpb":
 		v.checkURL(p.Place, "identifier", &p.Identifier)

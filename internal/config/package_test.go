@@ -90,8 +90,8 @@ func TestAPackagesShorthandsAreWrittenOut(t *testing.T) {
 			`{"type":"positional","value":"postgres://u@db/x"}]}`,
 		npmPackage("environmentVariables: {MODE: '{fast}', TOKEN: {isSecret: true}}"): stdio +
 			`,"environmentVariables":[{"name":"MODE","value":"{fast}"},{"name":"TOKEN","isSecret":true}]}`,
-		withPackage("registryType: oci", "identifier: a/b", "version: 1.10", "registryBaseUrl: https://ghcr.io"): `` +
-			`{"registryType":"oci","identifier":"ghcr.io/a/b:1.10",` + stdio + `}`,
+		withPackage("registryType: oci", "identifier: a/b", "version: 1.10", "registryBaseUrl: https://images.example"): `` +
+			`{"registryType":"oci","identifier":"images.example/a/b:1.10",` + stdio + `}`,
 	} {
 		site, err := Parse("f", []byte(text))
 		if err != nil {

@@ -160,7 +160,7 @@ func TestOnlyTheNamespacesOwnDomainReplacesAMirroredServer(t *testing.T) {
 	hub.Publish(remoteServer("example.a/same", "0.9.0", "https://A.example/mcp/"))
 	hub.Publish(remoteServer("example.a/other", "0.9.0", "https://a.example/elsewhere"))
 	hub.Publish(remoteServer("example.b/theirs", "0.9.0", "https://b.example/mcp"))
-	hub.Publish(image("docker.io/a/pack:0.9").With("version", "0.9.0"))
+	hub.Publish(image("a/pack:0.9").With("version", "0.9.0"))
 
 	key := NewKey("a.example")
 	w.PublishKey(key)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/format/serverjson"
 )
 
 // A runner is the program that downloads and starts one type of package.
@@ -37,7 +38,7 @@ type runner struct {
 var runners = map[string]runner{
 	"npm": {
 		program: "npx", first: []string{"-y"},
-		pin:             pinWith("@", `^(@[\w~][\w.~-]*/)?[A-Za-z0-9][\w.~-]*$`),
+		pin:             pinWith("@"),
 		sourceArguments: func(source string) []string { return []string{"--registry=" + source} },
 		version:         regexp.MustCompile(`^(@[\w.+-]+)?$`),
 		repeats:         []string{"npx", "-y", "--yes"},
@@ -48,7 +49,7 @@ var runners = map[string]runner{
 	},
 	"pypi": {
 		program: "uvx",
-		pin:     pinWith("==", `^[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])?$`),
+		pin:     pinWith("=="),
 		sourceArguments: func(source string) []string {
 			return []string{"--default-index=" + strings.TrimSuffix(source, "/simple") + "/simple"}
 		},
@@ -70,7 +71,7 @@ var runners = map[string]runner{
 	},
 	"nuget": {
 		program: "dnx", last: []string{"--yes"}, separator: "--",
-		pin: pinWith("@", `^\w[\w.-]*$`),
+		pin: pinWith("@"),
 		sourceArguments: func(source string) []string {
 			if !strings.HasSuffix(source, ".json") {
 				source += "/v3/index.json"
@@ -86,12 +87,11 @@ var runners = map[string]runner{
 // fileName matches the endings by which a runner takes a name for a local file.
 var fileName = regexp.MustCompile(`(?i)\.(tgz|tar|tar\.\w+|whl|zip)$`)
 
-// pinWith returns a function that joins a package's name and version, if the name matches a pattern.
-// Runners also take a path, a URL or an alias in those places, and none of them is pinned.
-func pinWith(joiner, namePattern string) func(catalog.Package, string) (string, error) {
-	name := regexp.MustCompile(namePattern)
+// pinWith returns a function that joins a package's name and version, unless a runner would take either for something else.
+func pinWith(joiner string) func(catalog.Package, string) (string, error) {
 	return func(pkg catalog.Package, _ string) (string, error) {
-		if !name.MatchString(pkg.Identifier) || fileName.MatchString(pkg.Identifier) || fileName.MatchString(pkg.Version) {
+		isFile := fileName.MatchString(pkg.Identifier) || fileName.MatchString(pkg.Version)
+		if isFile || !serverjson.IsPackageName(pkg.RegistryType, pkg.Identifier) {
 			return "", errors.New("that is not the name of a package in a registry")
 		}
 		return pkg.Identifier + joiner + pkg.Version, nil

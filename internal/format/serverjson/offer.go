@@ -51,7 +51,7 @@ func canonicalPackage(p catalog.Package) string {
 	case "pypi":
 		identifier = pypiSeparators.ReplaceAllString(identifier, "-")
 	case "oci":
-		identifier = strings.TrimPrefix(imageVersion.ReplaceAllString(identifier, ""), "docker.io/")
+		identifier = imageVersion.ReplaceAllString(identifier, "")
 	}
 	return kind + " " + identifier
 }

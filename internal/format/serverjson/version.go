@@ -30,3 +30,18 @@ func IsPinned(registryType, identifier, version string) bool {
 	}
 	return anyVersion.MatchString(version) && !wildcard.MatchString(version)
 }
+
+// packageNames has, for each type whose identifier becomes a word of a command, what it must look like.
+// Runners also take a flag, a path, a URL or an alias in that place, and none of those is a package in a registry.
+var packageNames = map[string]*regexp.Regexp{
+	"npm":   regexp.MustCompile(`^(@[\w~][\w.~-]*/)?[A-Za-z0-9][\w.~-]*$`),
+	"pypi":  regexp.MustCompile(`^[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])?$`),
+	"nuget": regexp.MustCompile(`^\w[\w.-]*$`),
+	"oci":   regexp.MustCompile(`^[A-Za-z0-9][\w./:-]*(@sha256:[0-9a-f]{64})?$`),
+}
+
+// IsPackageName reports whether an identifier can be that of a package of a type. Any can, for a type that is never run.
+func IsPackageName(registryType, identifier string) bool {
+	pattern := packageNames[registryType]
+	return pattern == nil || pattern.MatchString(identifier)
+}

@@ -47,7 +47,7 @@ var runnerSyntaxes = map[string]runnerSyntax{
 		packageFlags: []string{"--from"},
 	},
 	"docker": {
-		registryType: "oci", example: "docker run -i --rm ghcr.io/example/server:1.2.0",
+		registryType: "oci", example: "docker run -i --rm images.example/example/server:1.2.0",
 		dropped:  strings.Fields("-i --interactive --rm -t --tty -it -ti -q --quiet"),
 		switches: strings.Fields("--init --read-only --privileged -P --publish-all --no-healthcheck"),
 	},
