@@ -270,7 +270,7 @@ func TestNoRouteOrToolShowsAWithheldEntry(t *testing.T) {
 				w.shown, w.isDone = map[string][]string{}, map[string]bool{}
 				for _, e := range targets {
 					for _, pattern := range patterns {
-						// An operator could change the registry, and is meant to see the queue, the audit log and the whole history.
+						// An operator could change the registry, and may see the queue, the audit log and all the history.
 						isOperators := strings.Contains(pattern, "/entries") || strings.Contains(pattern, "/changes") ||
 							strings.HasSuffix(pattern, "/audit") || strings.HasPrefix(pattern, "DELETE ")
 						if caller != "an operator" || !isOperators {
