@@ -13,6 +13,7 @@ import (
 	"github.com/placard/placard/internal/client/dial"
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/precedence"
 	"github.com/placard/placard/trust"
 )
 
@@ -160,23 +161,17 @@ func resolveReference(base, reference string) string {
 // selectUsableRemotes sets s.Remotes to those whose transport Placard speaks and the options allow.
 func (s *Service) selectUsableRemotes() error {
 	var offered []string
-	var preferred, legacy []catalog.Remote
+	var usable []catalog.Remote
 	for _, remote := range s.allRemotes {
 		offered = append(offered, remote.Transport)
 		if remote.Transport == "" {
 			remote.Transport = s.options.Transport
 		}
-		if !s.canUseTransport(remote.Transport) {
-			continue
-		}
-		if remote.Transport == catalog.TransportSSE {
-			legacy = append(legacy, remote)
-		} else {
-			preferred = append(preferred, remote)
+		if s.canUseTransport(remote.Transport) {
+			usable = append(usable, remote)
 		}
 	}
-	// Legacy SSE comes last, wherever the card has it.
-	s.Remotes = slices.Concat(preferred, legacy)
+	s.Remotes = precedence.OrderRemotes(usable)
 	if len(offered) == 0 && len(s.offeredPackages()) > 0 {
 		return dial.Errorf(ErrNotFound, "it is a package, which runs locally and has no endpoint; use the stdio transport")
 	}

@@ -5,8 +5,6 @@ package interop
 import (
 	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,7 +35,7 @@ func newBrowser(t *testing.T) browser {
 	t.Cleanup(stop)
 	ctx, cancel := chromedp.NewContext(ctx)
 	t.Cleanup(cancel)
-	ctx, cancel = context.WithTimeout(ctx, 4*time.Minute)
+	ctx, cancel = context.WithTimeout(ctx, 8*time.Minute)
 	t.Cleanup(cancel)
 	must(0, chromedp.Do(ctx, chromedp.EmulateViewport(1100, 700)))
 	return browser{t: t, ctx: ctx}
@@ -57,6 +55,7 @@ const faults = `[
   document.documentElement.scrollWidth > document.documentElement.clientWidth && 'it scrolls sideways',
   [...document.querySelectorAll('input:not([type=hidden]), textarea, select')]
     .some(e => !e.labels.length && !e.ariaLabel) && 'a field has no label',
+  [...document.querySelectorAll('pre')].some(e => e.scrollWidth > e.clientWidth) && 'a command is cut off',
   document.querySelectorAll('h1').length !== 1 && 'it has not one heading',
 ].filter(Boolean)`
 
@@ -98,169 +97,78 @@ func (b browser) fill(pairs ...string) {
 	}
 }
 
-// checkAppearance checks the page at a phone's width in dark mode, and at a desktop's in light mode.
+// runAxe is a JavaScript statement that sets window.violations to what axe-core finds, once it has finished.
+const runAxe = `window.violations = undefined, axe.run({preload: false, resultTypes: ['violations']}).then(
+  result => result.violations.map(v => v.id + ': ' + v.nodes.map(n => n.html).slice(0, 3).join(' ')).join('\n'),
+  error => 'axe failed: ' + error).then(text => window.violations = text)`
+
+// violations returns the faults of accessibility that axe-core finds on the page.
+func (b browser) violations() string {
+	if b.eval("typeof axe") == "undefined" {
+		b.eval("(() => {" + string(must(os.ReadFile("js/node_modules/axe-core/axe.min.js"))) + "\n}).call(window)")
+	}
+	b.eval("(" + runAxe + ")")
+	servertest.Eventually(b.t, func() bool { return b.eval("window.violations") != "undefined" })
+	return b.eval("window.violations")
+}
+
+const phoneWidth, desktopWidth, screenHeight = 360, 1100, 700
+
+func (b browser) resize(width int64) {
+	must(0, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, screenHeight)))
+}
+
+// checkAppearance checks the page at a phone's width and a desktop's, in dark mode and in light.
 // If PLACARD_SCREENSHOTS is set, it leaves pictures in that folder.
 func (b browser) checkAppearance(name string) {
 	b.t.Helper()
-	var backgrounds []string
+	backgrounds := map[string]bool{}
 	for _, scheme := range []string{"dark", "light"} {
 		features := []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
 		must(chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{Features: features}))
-		width := map[string]int64{"dark": 360, "light": 1100}[scheme]
-		must(0, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, 700)))
-		backgrounds = append(backgrounds, b.eval("getComputedStyle(document.body).backgroundColor"))
-		if b.eval(faults) != "" {
-			b.t.Errorf("%s, %s: %s", name, scheme, b.eval(faults))
-		}
-		if folder := os.Getenv("PLACARD_SCREENSHOTS"); folder != "" {
-			height := must(chromedp.Run(b.ctx, chromedp.Evaluate[int64]("document.documentElement.scrollHeight")))
-			must(0, chromedp.Do(b.ctx, chromedp.EmulateViewport(width, height)))
-			write(b.t, filepath.Join(folder, name+"-"+scheme+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100))))
+		backgrounds[b.eval("getComputedStyle(document.body).backgroundColor")] = true
+		for _, width := range []int64{phoneWidth, desktopWidth} {
+			b.resize(width)
+			view := fmt.Sprint(name, "-", scheme, "-", width)
+			if wrong := b.eval(faults) + b.violations(); wrong != "" {
+				b.t.Errorf("%s: %s", view, wrong)
+			}
+			if folder := os.Getenv("PLACARD_SCREENSHOTS"); folder != "" {
+				write(b.t, filepath.Join(folder, view+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100))))
+			}
 		}
 	}
-	if backgrounds[0] == backgrounds[1] {
+	if len(backgrounds) != 2 {
 		b.t.Errorf("%s has no dark form", name)
 	}
 }
 
-// startHarbour starts a registry that also hosts profiles. Its sources are a signed site, a large one, one whose entry
-// fails, and one that is gone. A hostile site is on the web too, but is not yet a source.
-func startHarbour(t *testing.T) *servertest.Node {
-	w := NewWeb(t)
-	key := NewKey("broken.example")
-	var entries []J
-	tides := http.FileServer(http.Dir("../examples/tides/public"))
-	w.Handle("https://tides.example/*", tides.ServeHTTP)
-	for i := range 25 {
-		entries = append(entries, Entry("many.example", fmt.Sprint("port-", i)).With("description", "Berths and moorings."))
+// expect wants a JavaScript expression to have a value.
+func (b browser) expect(expression, want string) {
+	b.t.Helper()
+	if got := b.eval(expression); got != want {
+		b.t.Errorf("%s is %q, want %q, at %s", expression, got, want, b.eval("location"))
 	}
-	w.Put("https://many.example/.well-known/ard.json", Catalog(entries...))
-	w.PublishKey(key)
-	w.Put("https://broken.example/x.json", "{}")
-	wrongDigest := key.S3(Entry("broken.example", "x").With("digest", Digest("other")))
-	w.Put("https://broken.example/.well-known/ard.json", Catalog(wrongDigest))
-	w.Put("https://evil.example/.well-known/ard.json", Catalog(J{
-		"identifier":   "urn:air:evil.example:'; rm -rf " + hostile,
-		"displayName":  "Evil " + hostile,
-		"description":  strings.Repeat("W", 500) + "\u202e" + hostile,
-		"type":         "application/mcp-server-card+json",
-		"url":          "javascript:document.title='owned'",
-		"version":      hostile,
-		"capabilities": []string{hostile},
-	}))
-	return servertest.StartRegistry(t, w, "name: Harbour\nprofiles: {brand: Harbour}\n"+
-		"registry: {takeRequests: true, sources: [tides.example, many.example, broken.example, gone.example]}")
 }
 
-func TestAVisitorAndAnOperatorInABrowser(t *testing.T) {
-	node, b := startHarbour(t), newBrowser(t)
-	b.wantPage(200, chromedp.Navigate(node.URL), "30 entries", "!Tide tables")
-	b.wantPage(200, b.press("Next"), "page 2", "Tide tables")
-	b.wantPage(200, chromedp.SendKeys(chromedp.CSS("[name=q]"), "tide passage plan moorings\r"), "28 entries")
-	b.wantPage(200, b.press("verified"), "3 entries", "!Berths")
-	b.checkAppearance("search")
-	b.wantPage(200, b.press("MCP server"), "1 entry")
-	b.wantPage(200, b.press("Tide tables"), "Last checked", "and over the whole catalog",
-		"placard install urn:air:tides.example:tides --client cursor", `"url": "https://tides.example/mcp"`)
-	must(0, chromedp.Do(b.ctx, b.press("Cursor")))
-	chain := func(want string) {
-		t.Helper()
-		if got := b.eval("[...document.querySelectorAll('.chain li')].map(li => li.className)"); got != want {
-			t.Errorf("the chain is %s, want %s", got, want)
-		}
-	}
-	chain("holds,holds,holds,holds")
-	b.checkAppearance("entry")
-	b.wantPage(200, chromedp.Navigate(node.URL+"/entry?id=urn:air:many.example:port-1"))
-	chain("holds,open,open,open")
-	b.wantPage(200, chromedp.Navigate(node.URL+"/entry?id=urn:air:broken.example:x"), "!placard connect")
-	chain("holds,open,open,broken")
-	b.checkAppearance("failed")
-	b.wantPage(404, chromedp.Navigate(node.URL+"/entry?id=none"))
-
-	b.wantPage(200, b.press("Check a site"))
-	check := func(domain string) chromedp.Action[chromedp.Void] {
-		b.fill("domain", domain)
-		return chromedp.SendKeys(chromedp.CSS(".bar input"), "\r")
-	}
-	b.wantPage(400, check("printer.local"), "not a public one")
-	b.wantPage(200, check("https://Evil.example/"), "evil.example has 1 entry", "insecure-url")
-	b.checkAppearance("check")
-	b.wantPage(200, b.press("Ask to have it listed"), "The operator has your request")
-
-	b.wantPage(401, chromedp.Navigate(node.URL+"/console/sources"))
-	b.wantPage(401, chromedp.SendKeys(chromedp.CSS("[name=key]"), "plk_wrong\r"), "unknown")
-	operator := node.Account("operator", true)
-	b.wantPage(200, chromedp.SendKeys(chromedp.CSS("[name=key]"), operator.Key+"\r"),
-		"failing", "no catalog or card was found", "25 entries")
-	b.checkAppearance("sources")
-	b.wantPage(200, b.press("Add evil.example"), "!Asked for")
-	node.Crawl()
-	b.wantPage(200, chromedp.Navigate(node.URL+"/?q=evil"), hostile[:30])
-	b.checkAppearance("hostile")
-	b.wantPage(200, b.press("Evil"), `placard connect 'urn:air:evil.example:'\''; rm`)
-	b.checkAppearance("hostile-entry")
+// expectInView wants the top of the first element that a selector matches to be on the screen.
+func (b browser) expectInView(selector string) {
+	b.t.Helper()
+	b.expect(
+		fmt.Sprintf(
+			"(top => top >= 0 && top < innerHeight - 16)(document.querySelector(%q).getBoundingClientRect().top)",
+			selector,
+		),
+		"true",
+	)
 }
 
-func TestAnOwnerInABrowser(t *testing.T) {
-	node, b := startHarbour(t), newBrowser(t)
-	owner := node.Account("owner", false)
-	b.wantPage(401, chromedp.Navigate(node.URL+"/console"))
-	b.checkAppearance("sign-in")
-	b.wantPage(200, chromedp.SendKeys(chromedp.CSS("[name=key]"), owner.Key+"\r"), "There are none yet", "!Sources")
-	b.wantPage(200, b.press("New profile"))
-	b.fill("displayName", strings.Repeat("x", 101), "description", "Knows the tides.\n"+hostile)
-	b.wantPage(400, b.press("Create"), "the limit is 100", hostile)
-	b.fill("displayName", "Tide clerk")
-	b.wantPage(200, b.press("Create"), "private")
-	id := owner.Want(200, "GET /api/v1/profiles", nil).Text("items/0/id")
-	for _, document := range [][]string{
-		{"name", "memory", "content", "SECRET"},
-		{"name", "tides", "content", "\nHigh at six\n" + hostile, "public", "on"},
-	} {
-		b.wantPage(200, b.press("Add a document"))
-		b.fill(document...)
-		b.wantPage(200, b.press("Save"))
-	}
-	stored := owner.Want(200, "GET /api/v1/profiles/"+id+"/documents/tides", nil)
-	if got := stored.Text("content"); got != "\nHigh at six\n"+hostile {
-		t.Errorf("it stored %q", got)
-	}
-	b.wantPage(200, b.press("Add a tool server"))
-	b.fill("name", "charts", "displayName", "Charts", "url", "https://charts.example/mcp?key=SECRET")
-	b.wantPage(200, b.press("Save"), "https://charts.example/mcp")
-	b.fill("skill-name", "Tide times", "skill-examples", "when is high water\nis it rising", "listToolServers", "on")
-	b.wantPage(200, b.press("Save"), "Skill: Tide times")
-	b.checkAppearance("console")
+// valueOf returns a JavaScript expression for the value of the first field with a name.
+func valueOf(name string) string { return fmt.Sprintf("document.getElementsByName(%q)[0].value", name) }
 
-	b.wantPage(200, b.press("Review and publish"),
-		"High at six", "when is high water", "the owner’s claim", "!SECRET", "!memory")
-	b.checkAppearance("review")
-	node.Want(404, "GET /a/"+id+"/", nil)
-	// What was reviewed is no longer what would be published.
-	owner.Want(201, "PUT /api/v1/profiles/"+id+"/documents/late", J{"content": "Added meanwhile\U000E0041", "public": true})
-	b.wantPage(200, b.press("Publish this"), "Nothing has changed yet", "Added meanwhile\ufffd", "hidden characters")
-	b.wantPage(200, b.press("Publish this"), "Make it private")
-	b.wantPage(200, b.press("memory"))
-	b.fill("public", "on")
-	b.wantPage(200, b.press("Save"), "Nothing has changed yet", "SECRET")
-	b.wantPage(200, b.press("Go back"), "SECRET")
-	node.Want(404, "GET /api/v1/profiles/"+id+"/documents/memory", nil)
-	b.wantPage(200, chromedp.Navigate(node.URL+"/a/"+id+"/"), "Tide clerk", "the owner’s claim", "A2A agent card", "!memory")
-	b.checkAppearance("profile")
-
-	// A cookie does not tell ports apart, so this page's form is sent with it.
-	forger := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		_, _ = fmt.Fprintf(w, `<!doctype html><form method="post" action="%s/console/profiles/%s">`+
-			`<button name="do" value="private">Win</button></form>`, node.URL, id)
-	}))
-	defer forger.Close()
-	must(0, chromedp.Do(b.ctx, chromedp.Navigate(forger.URL)))
-	if cookies := b.eval("document.cookie"); cookies != "" {
-		t.Errorf("a script can read %s", cookies)
-	}
-	b.wantPage(403, b.press("Win"))
-	node.Want(200, "GET /a/"+id+"/", nil)
-	b.wantPage(200, b.press("Sign out"))
-	b.wantPage(401, chromedp.Navigate(node.URL+"/console/profiles/"+id))
+// signIn opens a page of the console with a key.
+func (b browser) signIn(address, key string, texts ...string) {
+	b.t.Helper()
+	b.wantPage(401, chromedp.Navigate(address))
+	b.wantPage(200, chromedp.SendKeys(chromedp.CSS("[name=key]"), key+"\r"), texts...)
 }

@@ -64,8 +64,11 @@ func (a *app) runCheck(ctx context.Context, f *checkFlags, target string) error 
 		a.printCheckReport(report, options.Find, f.format)
 	}
 
-	failing := failingReaders(report, f.readers != nil)
+	failing := report.Failing()
 	switch {
+	case report.Unanswered != nil:
+		return exitErrorf(exitNotFound, "no catalog or card could be read at %s, so nothing was checked: %s",
+			target, clip(report.Unanswered.Message, maxMessageLength))
 	case !report.Found:
 		return exitErrorf(exitNotFound, "no catalog or card was found at %s", target)
 	case f.entry != "" && report.Entries == 0:
@@ -107,19 +110,6 @@ func (a *app) checkOptions(f *checkFlags, target string) (check.Options, error) 
 		options.Lock, err = lockfile.DefaultPath()
 	}
 	return options, err
-}
-
-// failingReaders returns the readers that make the check fail.
-// A reader for which the site has nothing counts only if the user chose the readers.
-func failingReaders(report *check.Report, areChosen bool) []check.Reader {
-	var failing []check.Reader
-	for _, v := range report.Readers {
-		fails := v.Verdict == check.Fail || (v.Verdict == check.None && areChosen)
-		if v.Decides && fails {
-			failing = append(failing, v.Reader)
-		}
-	}
-	return failing
 }
 
 func joinReaders(readers []check.Reader) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/placard/placard/catalog"
@@ -15,30 +14,20 @@ import (
 // printCheckReport prints the findings in the text or github format, and then a line for each reader.
 func (a *app) printCheckReport(report *check.Report, options discover.Options, format string) {
 	printNotices(a.out, &discover.Report{Preview: report.Preview, Mapped: report.Mapped}, options)
-	for _, finding := range report.Findings {
-		// A problem for a reader that was not chosen must not look like a reason for failing.
-		if !affectsChosenReader(report, finding) {
-			finding.Severity = catalog.Info
-		}
+	findings := report.ShownFindings()
+	for _, finding := range findings {
 		if format == "github" {
 			a.printGitHubAnnotation(finding)
 		} else {
 			a.printCheckFinding(finding)
 		}
 	}
-	if len(report.Findings) > 0 {
+	if len(findings) > 0 {
 		a.out.line("")
 	}
 	for _, verdict := range report.Readers {
 		a.printReaderVerdict(verdict)
 	}
-}
-
-// affectsChosenReader reports whether a finding concerns a reader that decides the exit status.
-func affectsChosenReader(report *check.Report, finding check.Finding) bool {
-	return slices.ContainsFunc(report.Readers, func(v check.ReaderVerdict) bool {
-		return v.Decides && slices.Contains(finding.Readers, v.Reader)
-	})
 }
 
 func (a *app) printCheckFinding(f check.Finding) {
@@ -63,9 +52,9 @@ func (a *app) printReaderVerdict(v check.ReaderVerdict) {
 	labelColour := verdictColours[v.Verdict]
 	if !v.Decides {
 		labelColour = dim
-		notes = append(notes, "not chosen")
+		notes = []string{"not counted; --reader " + string(v.Reader) + " checks for it"}
 	}
-	a.out.labelled(labelColour, v.Verdict, "  %-10s  %-23s  %s", v.Reader, v.Title, strings.Join(notes, ", "))
+	a.out.labelled(labelColour, v.Label(), "  %-10s  %-23s  %s", v.Reader, v.Title, strings.Join(notes, ", "))
 }
 
 var (

@@ -187,6 +187,7 @@ func TestTwoCommandsFromARunningServerToASignedSite(t *testing.T) {
 	placard(0, `:tides +mcp  tides 1.0.0  https://example.com/mcp \(headers: X-Key\)`,
 		"verify", "public", "--require", "verified")
 	placard(0, "^pass  a2a", "check", "public")
+	placard(0, "^skip  \\S+ .*not counted", "check", "public")
 	placard(1, `^::error file=public/.well-known/ai-catalog.json,line=2,col=3,title=other-version::.*%0ATo fix`,
 		"check", "public", "--reader", "ai-catalog", "--format", "github")
 	placard(3, "no entry's identifier ends in", "check", "public", "--entry", "typo")

@@ -12,6 +12,9 @@ import (
 type Budget struct {
 	// Each of these falls below zero once something has been refused.
 	remainingRequests, remainingBytes atomic.Int64
+	// ownHost has ownRequests to itself, which are used first.
+	ownHost     string
+	ownRequests atomic.Int64
 }
 
 type budgetKey struct{}
@@ -26,12 +29,20 @@ func WithBudget(ctx context.Context, requests, bytes int64) (context.Context, *B
 	return context.WithValue(ctx, budgetKey{}, b), b
 }
 
+// AllowMore lets one host be sent more requests than the budget has for all hosts. Call it before the first request.
+func (b *Budget) AllowMore(host string, requests int64) {
+	b.ownHost = host
+	b.ownRequests.Store(requests)
+}
+
 // IsSpent reports whether the budget has refused a request or cut a body short.
 func (b *Budget) IsSpent() bool { return b.remainingRequests.Load() < 0 || b.remainingBytes.Load() < 0 }
 
 // chargeRequest counts one request, and returns an error if it may not be made.
-func (b *Budget) chargeRequest() error {
-	b.remainingRequests.Add(-1)
+func (b *Budget) chargeRequest(host string) error {
+	if host != b.ownHost || b.ownRequests.Add(-1) < 0 {
+		b.remainingRequests.Add(-1)
+	}
 	if b.IsSpent() {
 		return errBudgetSpent
 	}

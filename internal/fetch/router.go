@@ -81,7 +81,7 @@ func (r *router) RoundTrip(request *http.Request) (*http.Response, error) {
 	if !ok {
 		return r.route(request)
 	}
-	if err := budget.chargeRequest(); err != nil {
+	if err := budget.chargeRequest(request.URL.Hostname()); err != nil {
 		return nil, err
 	}
 	response, err := r.route(request)

@@ -124,6 +124,10 @@ const (
 	ChecksPerMinute = 6
 	// CheckRequests limits the requests that one visitor's check of a site may make.
 	CheckRequests = 300
+	// CheckOwnRequests limits the further requests that it may make to the very host that is checked.
+	CheckOwnRequests = 1_200
+	// FormBody limits the bytes of a signed-in owner's form. One that is too long to save is still read, to be given back.
+	FormBody = 8 << 20
 	// CheckBytes limits the bytes that such a check may fetch.
 	CheckBytes = 8 << 20
 )

@@ -4,8 +4,10 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/fetch"
@@ -88,12 +90,48 @@ func (v *validator) checkPublicURL(field, address string, rule fragmentRule) str
 	return v.formatURL(field, u)
 }
 
-// checkToolServerURL validates a tool server's address, and keeps only the parts that cannot be a credential.
-// It also reports whether the address is public, and so may be listed in an agent card.
-func (v *validator) checkToolServerURL(field, address string) (sanitised string, isPublic bool) {
+// checkToolServerURL validates a tool server's address, and keeps only the parts that cannot be a credential. With isWhole,
+// the owner has said that its host and path hold none. It also reports whether the address may be listed in an agent card.
+func (v *validator) checkToolServerURL(field, address string, isWhole bool) (sanitised string, isPublic bool) {
 	u := v.parseURL(field, address)
 	kept := &url.URL{Scheme: u.Scheme, Host: u.Host, Path: sanitisePath(u.EscapedPath())}
+	if isWhole {
+		kept.Path, kept.RawPath = u.Path, u.RawPath
+		if config.URLHoldsSecret(kept) {
+			v.fail(field, "has what is plainly a key in its path, so it cannot be kept whole")
+		}
+	}
 	return v.formatURL(field, kept), isPublicHTTPS(kept)
+}
+
+// keyInHost matches a part of a host name that is too long for a word, or is long and has digits.
+var keyInHost = regexp.MustCompile(`[a-z0-9]{28}|[a-z]*\d[a-z0-9]*`)
+
+// mayHaveKeyInHost reports whether a part of an address's host name looks random.
+func mayHaveKeyInHost(address string) bool {
+	const minKeyLength = 20
+	isLong := func(part string) bool { return len(part) >= minKeyLength }
+	host := hostname.FromRawURL(address)
+	return slices.ContainsFunc(keyInHost.FindAllString(host, -1), isLong) || uuidPattern.MatchString(host)
+}
+
+var uuidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// Doubt says what is withheld of the address because it may be a key, and that KeepAddress would keep. It returns "" if
+// nothing is. The sentence follows the field's name, and does not repeat the part in doubt.
+func (n NewToolServer) Doubt() string {
+	var v validator
+	kept, _ := v.checkToolServerURL("url", n.URL, false)
+	whole, _ := v.checkToolServerURL("url", n.URL, true)
+	switch {
+	case n.KeepAddress || kept == "":
+		return ""
+	case kept != whole:
+		return "is cut to " + kept + ", because the rest of its path may be a key"
+	case mayHaveKeyInHost(kept):
+		return "is never listed, because a part of its host name may be a key"
+	}
+	return ""
 }
 
 // sanitisePath cuts a path off before the first segment that could be a credential.
@@ -113,8 +151,10 @@ func sanitisePath(path string) string {
 
 var (
 	wordSeparators = regexp.MustCompile(`[._-]`)
-	// plainWord matches a short word in lower case, perhaps with a small number: mcp, v1beta2, a2a, s3.
-	plainWord = regexp.MustCompile(`^([a-z]{1,12}|[a-z]{0,8}\d{1,2}[a-z]?|v\d{1,2}(alpha|beta)\d?)$`)
+	// plainWord matches a short word, perhaps with a capital or a small number: mcp, Docs, v1beta2, a2a, s3.
+	plainWord = regexp.MustCompile(
+		`^([a-z]{1,12}|[A-Z][a-z]{2,11}|[a-z]{2,12}(ation|ations|ments)|[a-z]{0,8}\d{1,2}[a-z]?|v\d{1,2}(alpha|beta)\d?)$`,
+	)
 	// randomLetters matches runs of letters that words rarely have, and random strings mostly do.
 	randomLetters = regexp.MustCompile(`[^aeiouy\d]{5}|^[a-f]{8,}$`)
 	// secretLabel matches the words that services put in front of a key.
@@ -126,12 +166,16 @@ var (
 // that announces a key does not count as one, so that nothing shows that there was a key.
 func isPlainSegment(segment string) bool {
 	const maxWords = 3
+	if _, err := time.Parse(time.DateOnly, segment); err == nil {
+		return true // A date names a version.
+	}
 	words := wordSeparators.Split(segment, -1)
 	if len(words) > maxWords {
 		return false
 	}
 	for _, word := range words {
-		if !plainWord.MatchString(word) || randomLetters.MatchString(word) || secretLabel.MatchString(word) {
+		lower := strings.ToLower(word)
+		if !plainWord.MatchString(word) || randomLetters.MatchString(lower) || secretLabel.MatchString(lower) {
 			return false
 		}
 	}

@@ -131,6 +131,12 @@ func unusedSkillID(name string, others []Skill) string {
 	return id
 }
 
+// HasIDFromName reports whether the skill's id was made from its name, and so would go on showing a name that is changed.
+func (s Skill) HasIDFromName() bool {
+	rest, hasBase := strings.CutPrefix(s.ID, unusedSkillID(s.Name, nil))
+	return hasBase && strings.Trim(rest, "-0123456789") == ""
+}
+
 func hasSkillID(skills []Skill, id string) bool {
 	return slices.ContainsFunc(skills, func(skill Skill) bool { return skill.ID == id })
 }

@@ -3,6 +3,9 @@ package profile
 import (
 	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base32"
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -15,9 +18,17 @@ var idPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
 func isID(text string) bool { return idPattern.MatchString(text) }
 
 // newID returns a profile id that is made from a title and a random suffix.
-func newID(title string) string {
+func newID(title string) string { return idWithSuffix(title, rand.Text()) }
+
+// repeatableID returns the same id whenever it is given the same title and parts, one of which must be random.
+func repeatableID(title string, parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", title, parts))
+	return idWithSuffix(title, base32.StdEncoding.EncodeToString(sum[:]))
+}
+
+func idWithSuffix(title, suffix string) string {
 	const maxSlugLength, suffixLength = 24, 8
-	return cmp.Or(slugify(title, maxSlugLength), "agent") + "-" + strings.ToLower(rand.Text()[:suffixLength])
+	return cmp.Or(slugify(title, maxSlugLength), "agent") + "-" + strings.ToLower(suffix[:suffixLength])
 }
 
 var (

@@ -3,6 +3,8 @@ package profile
 import (
 	"bytes"
 	"context"
+	"slices"
+	"strings"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
@@ -14,7 +16,7 @@ import (
 
 // addListings makes a public profile searchable, in the transaction that publishes it.
 // It does so even if the site has no registry, so that one can be turned on later.
-func (s *Service) addListings(ctx context.Context, tx store.Tx, id string) error {
+func (s *Service) addListings(ctx context.Context, tx store.Tx, id string, skills []Skill) error {
 	links := s.Links(id)
 	bodyByURL := map[string][]byte{}
 	for name := range SignedMediaTypes {
@@ -28,7 +30,21 @@ func (s *Service) addListings(ctx context.Context, tx store.Tx, id string) error
 	if err != nil {
 		return err
 	}
-	return s.replaceListings(ctx, tx, id, listing.NewSet(entries, s.Domain))
+	set := listing.NewSet(entries, s.Domain)
+	for _, l := range set {
+		if l.Members().Text("type") == catalog.TypeAgentCard {
+			l.Skills = searchTexts(skills)
+		}
+	}
+	return s.replaceListings(ctx, tx, id, set)
+}
+
+// searchTexts returns the words by which each skill is found. The entry has only their ids, which are in ASCII.
+func searchTexts(skills []Skill) (texts []string) {
+	for _, skill := range skills {
+		texts = append(texts, strings.Join(slices.Compact([]string{skill.Name, skill.Description}), " "))
+	}
+	return texts
 }
 
 // verifyCatalog returns the entries for a profile's cards. It verifies them as any

@@ -67,6 +67,12 @@ type NewProfile struct {
 
 // Create makes a private profile.
 func (s *Service) Create(ctx context.Context, caller account.Caller, input NewProfile) (*Profile, error) {
+	return s.CreateOnce(ctx, caller, input, "")
+}
+
+// CreateOnce is [Service.Create] for a request that may arrive twice, as after a double click. The same name, description
+// and random token give the profile that they gave before. An empty token always makes a new one.
+func (s *Service) CreateOnce(ctx context.Context, caller account.Caller, input NewProfile, token string) (*Profile, error) {
 	if caller.IsAnonymous() {
 		return nil, account.ErrNoCredential
 	}
@@ -82,6 +88,17 @@ func (s *Service) Create(ctx context.Context, caller account.Caller, input NewPr
 	err := s.store.Write(ctx, func(tx store.Tx) error {
 		if err := account.Lock(ctx, tx, owner); err != nil {
 			return err
+		}
+		if token != "" {
+			p.ID = repeatableID(p.Title, p.Description, owner, token)
+			earlier, err := tx.Profile(ctx, p.ID)
+			if err != nil {
+				return err
+			}
+			if earlier != nil && earlier.Account == owner {
+				p, err = decodeRow(earlier)
+				return err
+			}
 		}
 		if err := s.checkProfileLimit(ctx, tx, owner); err != nil {
 			return err
@@ -112,14 +129,15 @@ func (s *Service) checkProfileLimit(ctx context.Context, tx store.Tx, owner stri
 	return nil
 }
 
-// addWithNewID gives p an id that no other profile has, and adds an empty row under that id.
+// addWithNewID gives p an id that no other profile has, and adds an empty row under that id. It tries p's own first.
 func addWithNewID(ctx context.Context, tx store.Tx, p *storedProfile) error {
 	for {
-		p.ID = newID(p.Title)
+		p.ID = cmp.Or(p.ID, newID(p.Title))
 		isNew, err := tx.AddProfile(ctx, p.ID, p.Account)
 		if err != nil || isNew {
 			return err
 		}
+		p.ID = ""
 	}
 }
 

@@ -41,7 +41,7 @@ func (s *Service) save(ctx context.Context, tx store.Tx, p *storedProfile) error
 	}
 	switch {
 	case becamePublic, p.Public && documentsChanged:
-		return s.addListings(ctx, tx, p.ID)
+		return s.addListings(ctx, tx, p.ID, p.Skills)
 	case becamePrivate:
 		return s.replaceListings(ctx, tx, p.ID, nil)
 	}

@@ -24,6 +24,7 @@ type NewToolServer struct {
 	URL         string `json:"url" jsonschema:"Its endpoint. Whatever may be a credential is removed."`
 	Type        string `json:"type,omitzero" jsonschema:"streamable-http (the default) or sse."`
 	Directory   string `json:"directory,omitzero" jsonschema:"The URL of its entry in a directory."`
+	KeepAddress bool   `json:"keepAddress,omitzero" jsonschema:"Says that the host name and the path hold no key, so both are kept and may be listed."`
 }
 
 // A ToolServer is an MCP server that a profile uses, as it is stored and shown.
@@ -31,9 +32,11 @@ type ToolServer struct {
 	Name string `json:"name"`
 	NewToolServer
 	// Listable reports whether the server may be shown in public. It is false
-	// for a local, private or plain HTTP address, and for the platform's own server.
+	// for a local, private or plain HTTP address, for a host name that may hold a key, and for the platform's own server.
 	Listable bool   `json:"listable"`
 	ETag     string `json:"etag"`
+	// Notice is not stored.
+	Notice string `json:"notice,omitzero" jsonschema:"In the answer to a change: what was withheld of the url."`
 }
 
 var errNoToolServer = api.NewError(http.StatusNotFound, "the profile has no such tool server")
@@ -83,6 +86,9 @@ func (s *Service) PutToolServer(
 		slices.SortFunc(p.ToolServers, func(a, b ToolServer) int { return strings.Compare(a.Name, b.Name) })
 		return s.save(ctx, tx, p)
 	})
+	if doubt := input.Doubt(); doubt != "" {
+		server.Notice = "url " + doubt + "; if it is none, send it again with keepAddress: true"
+	}
 	return &server, isNew, err
 }
 
@@ -91,9 +97,9 @@ func (s *Service) validateToolServer(name string, input NewToolServer) (ToolServ
 	var v validator
 	server := ToolServer{Name: v.checkName("name", name)}
 	server.DisplayName = v.checkLine("displayName", input.DisplayName, limit.Name)
-	address, isPublic := v.checkToolServerURL("url", input.URL)
-	server.URL = address
-	server.Listable = isPublic && !s.isOwnEndpoint(address)
+	address, isPublic := v.checkToolServerURL("url", input.URL, input.KeepAddress)
+	server.URL, server.KeepAddress = address, input.KeepAddress
+	server.Listable = isPublic && s.mayList(server)
 	// In the agent card, a tool server also has a "type" that is the Server Card's
 	// media type. A caller who sends that value gets the default transport.
 	transport := cmp.Or(strings.TrimPrefix(input.Type, catalog.TypeServerCard), catalog.TransportHTTP)
@@ -139,12 +145,17 @@ func (s *Service) visibleToolServers(p *storedProfile, access Access) []ToolServ
 	servers := []ToolServer{}
 	for _, server := range p.ToolServers {
 		// This is checked again, because the platform may have moved its endpoint since the server was stored.
-		server.Listable = server.Listable && !s.isOwnEndpoint(server.URL)
+		server.Listable = server.Listable && s.mayList(server)
 		if access == AccessOwner || (p.ListToolServers && server.Listable) {
 			servers = append(servers, server)
 		}
 	}
 	return servers
+}
+
+// mayList reports whether a tool server with a public address may be shown to everyone.
+func (s *Service) mayList(server ToolServer) bool {
+	return !s.isOwnEndpoint(server.URL) && (server.KeepAddress || !mayHaveKeyInHost(server.URL))
 }
 
 // isOwnEndpoint reports whether an address leads to the platform's own MCP server.

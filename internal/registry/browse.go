@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -14,10 +15,16 @@ import (
 	"github.com/placard/placard/internal/limit"
 )
 
-// bucketsPerBrowseFacet is how many values of each facet a web page offers.
-const bucketsPerBrowseFacet = 8
-
 var errNotListed = api.NewError(http.StatusNotFound, "no such entry is listed here")
+
+// A BrowseRequest asks for one numbered page of this registry's own entries.
+type BrowseRequest struct {
+	Query ard.Query
+	// Order applies if the query has no text. Otherwise the best match comes first.
+	Order            index.Order
+	Offset, PageSize int
+	Facets           []index.FacetRequest
+}
 
 // A BrowsePage is one numbered page of this registry's own entries, for the web pages.
 type BrowsePage struct {
@@ -28,6 +35,8 @@ type BrowsePage struct {
 	Facets map[string]ard.Facet
 	// IsWordsOnly reports that the registry has a model, which failed.
 	IsWordsOnly bool
+	// Pending counts the entries and tools that can so far be found only by their words. If there are any, Indexed counts all.
+	Pending, Indexed int
 }
 
 // An Item is a listing as the web pages show it.
@@ -35,22 +44,21 @@ type Item struct {
 	*listing.Listing
 	// Copy distinguishes the listing from other versions and copies of its entry, in a link.
 	Copy string
+	// MatchedTools names a few tools that serve the search, the best first.
+	MatchedTools []string
 }
 
 func newItem(view *index.View, record *index.Record) Item {
 	return Item{Listing: view.CurrentListing(record), Copy: fmt.Sprintf("%016x", record.Key)}
 }
 
-// Browse returns a page of the entries that match a query, and counts the facets at the given paths.
-// The best match comes first. If the query has no text, the entries are sorted by name.
-func (r *Registry) Browse(
-	ctx context.Context, caller account.Caller, query ard.Query, offset, pageSize int, facetPaths ...string,
-) (*BrowsePage, error) {
+// Browse returns a page of the entries that match a query, and counts the facets of all of them.
+func (r *Registry) Browse(ctx context.Context, caller account.Caller, request BrowseRequest) (*BrowsePage, error) {
 	view, err := r.viewFor(ctx, caller)
 	if err != nil {
 		return nil, err
 	}
-	parsed, err := index.ParseQuery(query)
+	parsed, err := index.ParseQuery(request.Query)
 	if err != nil {
 		return nil, toAPIError(err)
 	}
@@ -58,14 +66,20 @@ func (r *Registry) Browse(
 	if err != nil {
 		return nil, err
 	}
-	page := &BrowsePage{IsWordsOnly: need.isWordsOnly}
+	page := &BrowsePage{IsWordsOnly: need.isWordsOnly, Pending: view.PendingCount()}
+	if page.Pending > 0 {
+		entries, tools := view.Counts()
+		page.Indexed = max(entries+tools, page.Pending)
+	}
 	err = r.limiter.run(ctx, caller.Client, costScan, func() (err error) {
-		all, onPage := findPage(view, need.query, parsed.Filter, offset, pageSize)
+		all, onPage := findPage(view, need.query, parsed.Filter, request)
 		page.Total = len(all)
-		for _, record := range onPage {
-			page.Items = append(page.Items, newItem(view, record))
+		for _, hit := range onPage {
+			item := newItem(view, hit.Record)
+			item.MatchedTools = item.ToolNames(hit.MatchedTools)
+			page.Items = append(page.Items, item)
 		}
-		page.Facets, err = countBrowseFacets(ctx, view, all, facetPaths)
+		page.Facets, err = countBrowseFacets(ctx, view, all, request.Facets)
 		return err
 	})
 	if err != nil {
@@ -75,37 +89,37 @@ func (r *Registry) Browse(
 }
 
 // findPage returns all the records that pass a filter and match a query, which may be nil, and those on one page.
-func findPage(view *index.View, query *rank.Query, filter *index.Filter, offset, pageSize int) (all, onPage []*index.Record) {
-	var ordered []*index.Record
+func findPage(
+	view *index.View, query *rank.Query, filter *index.Filter, request BrowseRequest,
+) (all []*index.Record, onPage []index.Hit) {
+	end := request.Offset + request.PageSize
+	var ordered []index.Hit
 	if query == nil {
 		all = view.Matches(nil, filter)
-		ordered = view.Sorted(index.Order{Field: "displayName"}, filter, nil, offset+pageSize)
+		order := request.Order
+		order.Field = cmp.Or(order.Field, "displayName")
+		for _, record := range view.Sorted(order, filter, nil, end) {
+			ordered = append(ordered, index.Hit{Record: record})
+		}
 	} else {
-		hits, _ := view.Search(index.Search{Query: query, Filter: filter, Limit: limit.Results, PageSize: pageSize})
-		for _, hit := range hits {
+		ordered, _ = view.Search(index.Search{Query: query, Filter: filter, Limit: limit.Results, PageSize: request.PageSize})
+		for _, hit := range ordered {
 			all = append(all, hit.Record)
 		}
-		ordered = all
 	}
-	start := min(offset, len(ordered))
-	end := min(offset+pageSize, len(ordered))
-	return all, ordered[start:end]
+	return all, ordered[min(request.Offset, len(ordered)):min(end, len(ordered))]
 }
 
 func countBrowseFacets(
-	ctx context.Context, view *index.View, records []*index.Record, paths []string,
+	ctx context.Context, view *index.View, records []*index.Record, requests []index.FacetRequest,
 ) (map[string]ard.Facet, error) {
-	requests := make([]index.FacetRequest, len(paths))
-	for i, path := range paths {
-		requests[i] = index.FacetRequest{Path: path, MinCount: 1, Limit: bucketsPerBrowseFacet}
-	}
 	facets, err := view.Facets(ctx, records, requests)
 	if err != nil {
 		return nil, err
 	}
 	byPath := map[string]ard.Facet{}
 	for i, facet := range facets {
-		byPath[paths[i]] = facet
+		byPath[requests[i].Path] = facet
 	}
 	return byPath, nil
 }

@@ -218,3 +218,32 @@ func TestCountsAndRatesAreLimited(t *testing.T) {
 		node.Account("owner", false).Want(200, "GET /api/v1/profiles", nil)
 	}
 }
+
+func TestAnOwnerIsToldWhatIsWithheldOfAToolServerAndCanKeepIt(t *testing.T) {
+	c := newFixture(t, SQLite(t))
+	put := "PUT " + profiles + c.owner.Profile("Tides", "public") + "/tool-servers/a"
+	c.owner.Want(201, put, J{"displayName": "A", "url": "https://example.org"})
+	for address, notice := range map[string]string{
+		"https://example.org/documentation/mcp":                        "",
+		"https://example.org/Acme/Docs/mcp":                            "",
+		"https://example.org/2025-06-18/mcp":                           "",
+		"https://example.org/mcp/teamX7q":                              "is cut to https://example.org/mcp,",
+		"https://example.org/Token/hunter":                             "is cut to https://example.org,",
+		"https://0b9f7c1e52aa4c1d9d0e7f3a6c2b8e41.example.org/mcp":     "is never listed",
+		"https://qwhzkdnvbeutyaplsmxcjrigofqwhzkd.example.org/mcp":     "is never listed",
+		"https://0b9f7c1e-52aa-4c1d-9d0e-7f3a6c2b8e41.example.org/mcp": "is never listed",
+	} {
+		stored := c.owner.Want(200, put, J{"displayName": "A", "url": address})
+		isPublishedWhole := stored.Text("url") == address && stored.At("listable") == true
+		if isPublishedWhole != (notice == "") || !strings.Contains(stored.Body, notice) {
+			t.Errorf("%s is stored as %s", address, stored.Body)
+		}
+		kept := c.owner.Want(200, put, J{"displayName": "A", "url": address + "?key=1", "keepAddress": true})
+		equal(t, []any{kept.At("url"), kept.At("listable"), kept.At("notice")}, []any{address, true, nil})
+	}
+	c.owner.Want(
+		400,
+		put,
+		J{"displayName": "A", "url": "https://example.org/ghp_" + strings.Repeat("a", 20), "keepAddress": true},
+	)
+}

@@ -144,7 +144,7 @@ func TestAMirroredServersOwnerIsItsRegistryAndNamespace(t *testing.T) {
 			t.Errorf("the page lacks %q:\n%s", want, html)
 		}
 	}
-	if html := node.Want(200, "GET /?q=charts", nil).Body; !strings.Contains(html, "<span>hub.example:org.small1</span>") {
+	if html := node.Want(200, "GET /?q=charts", nil).Body; !strings.Contains(html, "<span>org.small1 at hub.example</span>") {
 		t.Errorf("the search page names no owner:\n%s", html)
 	}
 }

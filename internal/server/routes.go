@@ -44,7 +44,7 @@ func (s *Server) addRoutes(ctx context.Context, mux *http.ServeMux) (http.Handle
 		Log:      s.config.Log,
 	}
 	pages.AddTo(mux)
-	handler := s.siteHandler(mux, gates.Registry)
+	handler := s.siteHandler(pages.OrNotFound(mux), gates.Registry)
 	if s.Profiles == nil && s.Registry == nil {
 		return handler, nil
 	}

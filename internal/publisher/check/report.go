@@ -25,6 +25,11 @@ type Report struct {
 	Found bool `json:"found"`
 	// Entries counts the entries that were checked.
 	Entries int `json:"entries"`
+	// Unanswered is set if nothing was found and the site did not say that nothing is there. It is the failed attempt.
+	Unanswered *discover.Attempt `json:"-"`
+
+	// areReadersChosen reports that the user named the readers that count.
+	areReadersChosen bool
 }
 
 // A ReaderVerdict says whether one reader can use the site.
@@ -69,6 +74,11 @@ func (c *checker) makeReport(ctx context.Context) *Report {
 		Findings: c.sortedFindings(),
 		Found:    len(c.discovered.Documents) > 0 || anyRefused,
 		Entries:  len(c.discovered.Entries),
+
+		areReadersChosen: len(c.options.Readers) > 0,
+	}
+	if !report.Found {
+		report.Unanswered = unansweredAttempt(c.discovered.Tried)
 	}
 	for _, reader := range Readers {
 		report.Readers = append(report.Readers, c.verdictFor(ctx, reader))

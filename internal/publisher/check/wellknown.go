@@ -48,7 +48,7 @@ func (c *checker) reportMissingARD(address, message string) {
 		severity = catalog.Warning
 		message += ", and a current ARD reader need not look anywhere else"
 	}
-	c.scopeOf(address, ARD).report(severity, "missing-path", message, hintServeBothPaths)
+	c.scopeOf(address, ARD).report(severity, codeMissingPath, message, hintServeBothPaths)
 }
 
 // reportMissingAICatalog reports that there is no ai-catalog.json. That is only a warning if its readers
@@ -62,7 +62,7 @@ func (c *checker) reportMissingAICatalog(address, message string) {
 	if c.aiCatalog.url != "" {
 		severity = catalog.Warning
 	}
-	c.scopeOf(address, readers...).report(severity, "missing-path", message, hintServeBothPaths)
+	c.scopeOf(address, readers...).report(severity, codeMissingPath, message, hintServeBothPaths)
 }
 
 // checkDIDsResolve checks that each did:web identity in a catalog has a DID document, whether or not it signs anything.

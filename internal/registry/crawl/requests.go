@@ -43,3 +43,25 @@ func (s Sources) Requests(ctx context.Context, caller account.Caller) ([]*store.
 	}
 	return s.Store.Requests(ctx)
 }
+
+// Decline turns down a visitor's request. Unlike [Sources.Remove], it leaves alone a site that has been accepted meanwhile.
+func (s Sources) Decline(ctx context.Context, caller account.Caller, input string) error {
+	if err := caller.RequireOperator(); err != nil {
+		return err
+	}
+	name, err := parseSourceName(input)
+	if err != nil {
+		return err
+	}
+	return s.Store.Write(ctx, func(tx store.Tx) error {
+		existed, err := tx.DeleteRequest(ctx, name)
+		if err == nil && !existed {
+			return api.NewError(
+				http.StatusConflict,
+				"the request for %s has been dealt with already, so nothing was changed",
+				name,
+			)
+		}
+		return err
+	})
+}

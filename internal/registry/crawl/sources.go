@@ -78,6 +78,23 @@ func (s Sources) Add(ctx context.Context, caller account.Caller, tokenEnv string
 	})
 }
 
+// CrawlNow makes a source due. Unlike [Sources.Add], it does not bring back one that has been removed.
+func (s Sources) CrawlNow(ctx context.Context, caller account.Caller, name string) error {
+	_, err := s.add(ctx, caller, []string{name}, func(tx store.Tx, input string) (*store.Source, error) {
+		old, _, err := findSource(ctx, tx.Reader, input)
+		if err != nil {
+			return nil, err
+		}
+		if old == nil {
+			return nil, noSuchSourceError(input)
+		}
+		source := newSource(old.Name, old.TokenEnv)
+		source.IsMirror = old.IsMirror
+		return source, nil
+	})
+	return err
+}
+
 // AddMirrors is [Sources.Add] for MCP registries. Only the command line can add one that is on this machine.
 func (s Sources) AddMirrors(ctx context.Context, caller account.Caller, tokenEnv string, inputs ...string) (int, error) {
 	return s.add(ctx, caller, inputs, func(tx store.Tx, input string) (*store.Source, error) {

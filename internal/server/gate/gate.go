@@ -140,10 +140,15 @@ var errBodyTooLarge = api.NewError(http.StatusRequestEntityTooLarge,
 
 // ReadBody reads a request's body. It refuses one that is larger than [limit.RequestBody].
 func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > limit.RequestBody {
+	return ReadBodyUpTo(w, r, limit.RequestBody)
+}
+
+// ReadBodyUpTo is [ReadBody] with a higher limit.
+func ReadBodyUpTo(w http.ResponseWriter, r *http.Request, maxBytes int64) ([]byte, error) {
+	if r.ContentLength > maxBytes {
 		return nil, errBodyTooLarge
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit.RequestBody))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, maxBytes))
 	if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {
 		return nil, errBodyTooLarge
 	}

@@ -7,12 +7,15 @@ import (
 	"time"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/backend/account"
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/fetch"
+	"github.com/placard/placard/internal/format/ard"
 	"github.com/placard/placard/internal/limit"
 	"github.com/placard/placard/internal/publisher/check"
+	"github.com/placard/placard/internal/registry"
 	"github.com/placard/placard/internal/server/gate"
 )
 
@@ -60,8 +63,11 @@ type checkPage struct {
 	*check.Report
 	// MayRequestListing reports that the visitor may ask to have the site listed.
 	MayRequestListing bool
-	// RequestedListing reports that the visitor has just done so.
+	// RequestedListing reports that the operator has that request, or has granted it.
 	RequestedListing bool
+	// IsListed reports that the registry shows entries from the site.
+	IsListed bool
+	Domain   string
 }
 
 // mayUseRegistry reports whether the registry is public, or the caller has a credential.
@@ -72,85 +78,123 @@ func (p *Pages) showCheckForm(x *exchange) error {
 		return account.ErrNoCredential
 	}
 	x.Form.Set("domain", x.r.URL.Query().Get("domain"))
-	return x.render(http.StatusOK, "check", checkPage{})
+	return x.render(http.StatusOK, "check", &checkPage{})
 }
 
-// submitCheck checks the posted domain and shows the report. If the form asks for it, it also records
-// a request to have the site listed. That needs a fresh check, so that only a site with entries can be asked for.
+// submitCheck checks the posted domain and shows the report, or records a request to have the site listed.
 func (p *Pages) submitCheck(x *exchange) error {
 	if !x.mayUseRegistry() {
 		return account.ErrNoCredential
 	}
-	ctx := x.r.Context()
-	report, err := p.runCheck(x)
-	page := checkPage{Report: report}
-	if err != nil {
+	page := new(checkPage)
+	var err error
+	if page.Domain, err = parsePublicDomain(x.Form.Get("domain")); err != nil {
 		return x.renderForm("check", page, err)
 	}
-	page.MayRequestListing = p.mayRequestListing(ctx, report)
-	if page.MayRequestListing && x.Form.Has("ask") {
-		if err := p.sources().RequestListing(ctx, report.Target); err != nil {
-			return x.renderForm("check", page, err)
-		}
-		page.RequestedListing = true
+	if x.Form.Has("ask") && p.Site.CurrentConfig().Registry.TakeRequests {
+		err = p.requestListing(x, page.Domain)
+		page.RequestedListing = err == nil
+		return x.renderForm("check", page, err)
 	}
-	return x.render(http.StatusOK, "check", page)
-}
-
-// mayRequestListing reports whether a visitor may ask to have a checked site listed. The operator must
-// take requests, and the site must have entries and not yet be a source.
-func (p *Pages) mayRequestListing(ctx context.Context, report *check.Report) bool {
-	if report.Entries == 0 || !p.Site.CurrentConfig().Registry.TakeRequests {
-		return false
+	var isTooLarge bool
+	isTooLarge, err = p.visit(x, p.checkLimits, page.Domain, func(ctx context.Context, find discover.Options) (err error) {
+		page.Report, err = check.Site(ctx, page.Domain, check.Options{Find: find})
+		return err
+	})
+	if isTooLarge {
+		err = api.Invalid("domain",
+			"needs more than the %d requests, %s or %v that a check may take here; run placard check %s yourself",
+			limit.CheckRequests+limit.CheckOwnRequests, limit.MiB(limit.CheckBytes), limit.Fetch, page.Domain)
 	}
-	source, err := p.Site.Store.Source(ctx, report.Target)
-	return err == nil && source == nil
-}
-
-// runCheck checks the posted domain, if it is public and the limits allow that.
-func (p *Pages) runCheck(x *exchange) (*check.Report, error) {
-	domain, err := config.ParseDomain(x.Form.Get("domain"))
 	if err != nil {
-		return nil, api.Invalid("domain", "cannot be checked: %.300v", err)
+		page.Report = nil
+	} else {
+		hideNetworkDetails(page.Report)
+	}
+	if isTooLarge || (err == nil && page.Entries > 0) {
+		p.addListingState(x, page)
+	}
+	return x.renderForm("check", page, err)
+}
+
+func parsePublicDomain(typed string) (string, error) {
+	domain, err := config.ParseDomain(typed)
+	if err != nil {
+		return "", api.Invalid("domain", "cannot be checked: %.300v", err)
 	}
 	if !fetch.LooksPublic(domain) {
-		return nil, api.Invalid("domain", "is not a public one; for a site on your own network, run placard check there")
+		return "", api.Invalid("domain", "is not a public one; for a site on your own network, run placard check there")
 	}
-	release, err := p.checkLimits.acquire(x.Caller.Client, domain)
+	return domain, nil
+}
+
+// addListingState says whether a site is listed here, or may ask to be. The report stands even if that cannot be found out.
+func (p *Pages) addListingState(x *exchange, page *checkPage) {
+	ctx := x.r.Context()
+	query := ard.Query{Filter: map[string]any{listedByPath: page.Domain}}
+	listed, err := p.Registry.Browse(ctx, x.Caller, registry.BrowseRequest{Query: query, PageSize: 1})
+	page.IsListed = err == nil && listed.Total > 0
+	if page.IsListed || !p.Site.CurrentConfig().Registry.TakeRequests {
+		return
+	}
+	if source, err := p.Site.Store.Source(ctx, page.Domain); err == nil {
+		page.MayRequestListing, page.RequestedListing = source == nil, source != nil
+	}
+}
+
+// requestListing records a request to have a site listed, if the site has entries. It need not be small enough to check.
+func (p *Pages) requestListing(x *exchange, domain string) error {
+	hasEntries := false
+	_, err := p.visit(x, p.requestLimits, domain, func(ctx context.Context, find discover.Options) error {
+		report, err := discover.Find(ctx, domain, find)
+		hasEntries = err == nil && len(report.Entries) > 0
+		return err
+	})
+	switch {
+	case hasEntries:
+		return p.sources().RequestListing(x.r.Context(), domain)
+	case err != nil:
+		return err
+	}
+	return api.Invalid("domain", "has no entry that could be read just now; check it to see why")
+}
+
+// visit lets read fetch from a visitor's domain, within the limits. It reports whether read met the limit on size or time.
+func (p *Pages) visit(
+	x *exchange, limits *checkLimits, domain string, read func(context.Context, discover.Options) error,
+) (isTooLarge bool, err error) {
+	release, err := limits.acquire(x.Caller.Client, domain)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	defer release()
 
 	// The operator may let the crawler reach private addresses, but a visitor must never be able to.
-	options := check.Options{Find: p.Find}
-	options.Find.AllowNets = nil
-	options.Find.AllowLocalTargets = false
-	options.Find.Timeout = checkFetchTimeout
+	find := p.Find
+	find.AllowNets = nil
+	find.AllowLocalTargets = false
+	find.Timeout = checkFetchTimeout
 	ctx, cancel := context.WithTimeout(x.r.Context(), limit.Fetch)
 	defer cancel()
 	ctx, budget := fetch.WithBudget(ctx, limit.CheckRequests, limit.CheckBytes)
-	report, err := check.Site(ctx, domain, options)
-	if budget.IsSpent() || errors.Is(err, context.DeadlineExceeded) {
-		return nil, api.Invalid("domain",
-			"needs more than the %d requests, %s or %v that a check may take here; run placard check %s yourself",
-			limit.CheckRequests, limit.MiB(limit.CheckBytes), limit.Fetch, domain)
+	budget.AllowMore(domain, limit.CheckOwnRequests)
+	err = read(ctx, find)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return true, api.Invalid("domain", "did not answer within %v; try again later", limit.Fetch)
 	}
-	if err != nil {
-		return report, err
-	}
-	hideNetworkDetails(report)
-	return report, nil
+	return budget.IsSpent(), err
 }
 
 // hideNetworkDetails makes all failures to connect read alike, so that a visitor cannot learn how a name resolves here.
 func hideNetworkDetails(report *check.Report) {
+	const message = "it cannot be reached at a public address"
+	isHidden := func(code string) bool { return code == catalog.CodeRefusedAddress || code == catalog.CodeUnreachable }
 	for i := range report.Findings {
-		finding := &report.Findings[i]
-		if finding.Code == catalog.CodeRefusedAddress || finding.Code == catalog.CodeUnreachable {
-			finding.Code = catalog.CodeUnreachable
-			finding.Message = "it cannot be reached at a public address"
-			finding.Hint = "check the name and the network"
+		if finding := &report.Findings[i]; isHidden(finding.Code) {
+			finding.Code, finding.Message, finding.Hint = catalog.CodeUnreachable, message, "check the name and the network"
 		}
+	}
+	if report.Unanswered != nil && isHidden(report.Unanswered.Code) {
+		report.Unanswered.Message = message
 	}
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"crypto/rand"
 	"net/http"
 
 	"github.com/placard/placard/internal/backend/api"
@@ -26,12 +27,13 @@ func (p *Pages) showConsole(x *exchange) error {
 // createProfile shows the form for a new profile, and creates the profile when the form is posted.
 func (p *Pages) createProfile(x *exchange) error {
 	if !x.isPost() {
+		x.Form.Set("once", rand.Text())
 		return x.render(http.StatusOK, "new-profile", nil)
 	}
 	input := profile.NewProfile{DisplayName: x.Form.Get("displayName"), Description: x.Form.Get("description")}
-	created, err := p.Profiles.Create(x.r.Context(), x.Caller, input)
+	created, err := p.Profiles.CreateOnce(x.r.Context(), x.Caller, input, x.Form.Get("once"))
 	if err != nil {
 		return x.renderForm("new-profile", nil, err)
 	}
-	return x.redirect("/console/profiles/" + created.ID)
+	return x.redirect("/console/profiles/" + created.ID + "?done=created")
 }

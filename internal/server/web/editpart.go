@@ -4,6 +4,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/profile"
 )
 
@@ -38,24 +39,26 @@ func (p *Pages) editPart(x *exchange, editor partEditor) error {
 	if err != nil {
 		return err
 	}
-	showForm := func(problem error) error { return x.renderForm(editor.template, current, problem) }
+	name := x.r.URL.Query().Get("name")
 	if x.isPost() {
-		name := strings.TrimSpace(x.Form.Get("name"))
-		write := func(profiles *profile.Service) error {
-			if x.isDelete() {
-				return editor.delete(x, profiles, current.ID, name)
-			}
-			return editor.put(x, profiles, current.ID, name)
-		}
-		return x.saveWithReview(write, showForm)
+		name = strings.TrimSpace(x.Form.Get("name"))
 	}
-	if x.IsEditing() {
-		x.Form, err = editor.read(x, current.ID, x.r.URL.Query().Get("name"))
-		if err != nil {
-			return err
-		}
+	form := editForm{
+		stored: func() (url.Values, error) { return editor.read(x, current.ID, name) },
+		show:   func(problem error) error { return x.renderForm(editor.template, current, problem) },
+		save:   func(profiles *profile.Service) error { return editor.put(x, profiles, current.ID, name) },
 	}
-	return showForm(nil)
+	switch {
+	case !x.isPost() && !x.IsEditing():
+		return form.show(nil)
+	case !x.isPost():
+		return x.openForm(form)
+	case x.isDelete():
+		question := confirmation{Title: "Delete " + name + "?", Text: "This cannot be undone.", Button: "Delete it"}
+		remove := func() error { return editor.delete(x, p.Profiles, current.ID, name) }
+		return x.deleteIfConfirmed(form, question, remove, "/console/profiles/"+current.ID)
+	}
+	return x.saveWithReview(form)
 }
 
 func readDocument(x *exchange, id, name string) (url.Values, error) {
@@ -93,6 +96,7 @@ func readToolServer(x *exchange, id, name string) (url.Values, error) {
 		"url":         {server.URL},
 		"type":        {server.Type},
 		"directory":   {server.Directory},
+		"keepAddress": {checkboxValue(server.KeepAddress)},
 	}, nil
 }
 
@@ -102,6 +106,16 @@ func putToolServer(x *exchange, profiles *profile.Service, id, name string) erro
 		URL:         x.Form.Get("url"),
 		Type:        x.Form.Get("type"),
 		Directory:   strings.TrimSpace(x.Form.Get("directory")),
+		KeepAddress: x.Form.Get("keepAddress") != "",
+	}
+	// The owner is told once for each address. Saving the same one again accepts that.
+	if doubt := input.Doubt(); doubt != "" && x.Form.Get("doubted") != input.URL {
+		x.Form.Set("doubted", input.URL)
+		return api.Invalid(
+			"url",
+			"%s. Nothing is saved yet. Save again to accept that, or tick the box if it holds no key",
+			doubt,
+		)
 	}
 	_, _, err := profiles.PutToolServer(x.r.Context(), x.Caller, id, name, input, x.condition())
 	return err

@@ -1,7 +1,9 @@
 package web
 
 import (
+	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/placard/placard/internal/backend/api"
@@ -29,41 +31,67 @@ func (p *Pages) ownedProfile(x *exchange) (*profile.Profile, error) {
 	return found, nil
 }
 
-// editProfile shows a profile's page in the console, and handles the forms on it.
-// Their field "do" says what is wanted: save, delete, or the visibility to set.
+// editProfile shows a profile's page in the console, and handles its form. Every button sends all that was typed.
+// The field "do" says what else is wanted: delete, or the visibility to set.
 func (p *Pages) editProfile(x *exchange) error {
 	current, err := p.ownedProfile(x)
 	if err != nil {
 		return err
 	}
-	showForm := func(problem error) error { return p.renderEditProfile(x, current, problem) }
-	if !x.isPost() {
-		return showForm(nil)
-	}
 	ctx := x.r.Context()
-	if x.isDelete() {
-		if x.Form.Get("confirm") != current.ID {
-			return showForm(api.Invalid("confirm", "must be the profile's id, %s, to delete it", current.ID))
+	form := editForm{
+		stored: func() (url.Values, error) {
+			latest, err := p.ownedProfile(x)
+			if err != nil {
+				return nil, err
+			}
+			current = latest
+			return profileToForm(current), nil
+		},
+		show: func(problem error) error { return p.renderEditProfile(x, current, problem) },
+		save: func(profiles *profile.Service) error {
+			_, err := profiles.Update(ctx, x.Caller, current.ID, x.postedChange(current), x.condition())
+			return err
+		},
+	}
+	switch {
+	case !x.isPost():
+		return x.openForm(form)
+	case x.isDelete():
+		question := confirmation{
+			Title:    "Delete " + current.DisplayName + "?",
+			Text:     "Its documents and tool servers go with it, and its address stops working. This cannot be undone.",
+			Button:   "Delete it, and all that it holds",
+			MustType: current.ID,
 		}
-		if err := p.Profiles.Delete(ctx, x.Caller, current.ID, profile.Condition{}); err != nil {
+		remove := func() error { return p.Profiles.Delete(ctx, x.Caller, current.ID, x.condition()) }
+		return x.deleteIfConfirmed(form, question, remove, "/console")
+	case x.Form.Get("do") == profile.VisibilityPrivate:
+		if current, err = p.makePrivate(x, current); err != nil {
 			return err
 		}
-		return x.redirect("/console")
 	}
-	change, condition := x.postedChange(current)
-	update := func(profiles *profile.Service) error {
-		_, err := profiles.Update(ctx, x.Caller, current.ID, change, condition)
-		return err
-	}
-	return x.saveWithReview(update, showForm)
+	return x.saveWithReview(form)
 }
 
-// renderEditProfile sends a profile's page. Its main form keeps what was typed if that
-// form was the one posted, and otherwise shows what is stored. problem may be nil.
-func (p *Pages) renderEditProfile(x *exchange, current *profile.Profile, problem error) error {
-	if x.Form.Get("do") != "save" {
-		x.Form = profileToForm(current)
+// makePrivate withdraws a profile before the rest of its form is saved, since no fault in that may keep it public.
+func (p *Pages) makePrivate(x *exchange, current *profile.Profile) (*profile.Profile, error) {
+	change := profile.Change{Visibility: new(profile.VisibilityPrivate)}
+	updated, err := p.Profiles.Update(x.r.Context(), x.Caller, current.ID, change, x.condition())
+	if err == nil {
+		x.Form.Set("etag", updated.ETag) // The form has missed no other change.
 	}
+	if api.HasStatus(err, http.StatusPreconditionFailed) {
+		updated, err = p.Profiles.Update(x.r.Context(), x.Caller, current.ID, change, profile.Condition{})
+	}
+	if err == nil {
+		x.Done = "It is now private."
+	}
+	return updated, err
+}
+
+// renderEditProfile sends a profile's page, with x.Form in its form. problem may be nil.
+func (p *Pages) renderEditProfile(x *exchange, current *profile.Profile, problem error) error {
 	documents, err := p.Profiles.Documents(x.r.Context(), x.Caller, current.ID)
 	if err != nil {
 		return err
@@ -76,11 +104,17 @@ func (p *Pages) renderEditProfile(x *exchange, current *profile.Profile, problem
 	return x.renderForm("edit-profile", page, problem)
 }
 
-// postedChange returns the change to a profile that the posted form asks for, and the condition on which to make it.
-func (x *exchange) postedChange(current *profile.Profile) (profile.Change, profile.Condition) {
-	action := x.Form.Get("do")
-	if action != "save" {
-		return profile.Change{Visibility: &action}, profile.Condition{}
+// postedChange returns the change to a profile that the posted form asks for.
+func (x *exchange) postedChange(current *profile.Profile) profile.Change {
+	skills := skillsFromForm(x.Form)
+	for i, skill := range skills {
+		// An id that was made from a name follows the name. Otherwise the old name would stay public.
+		isRenamed := func(old profile.Skill) bool {
+			return old.ID == skill.ID && old.Name != strings.TrimSpace(skill.Name) && old.HasIDFromName()
+		}
+		if slices.ContainsFunc(current.Skills, isRenamed) {
+			skills[i].ID = ""
+		}
 	}
 	var agent profile.Agent // The zero value removes the agent.
 	if address := strings.TrimSpace(x.Form.Get("agent.url")); address != "" {
@@ -93,11 +127,14 @@ func (x *exchange) postedChange(current *profile.Profile) (profile.Change, profi
 	change := profile.Change{
 		DisplayName:     new(x.Form.Get("displayName")),
 		Description:     new(x.Form.Get("description")),
-		Skills:          new(skillsFromForm(x.Form)),
+		Skills:          &skills,
 		Agent:           &agent,
 		ListToolServers: new(x.Form.Get("listToolServers") != ""),
 	}
-	return change, x.condition()
+	if x.Form.Get("do") == profile.VisibilityPublic {
+		change.Visibility = new(profile.VisibilityPublic)
+	}
+	return change
 }
 
 // profileToForm returns the values that a profile's main form starts with.
@@ -114,6 +151,10 @@ func profileToForm(p *profile.Profile) url.Values {
 	for _, skill := range p.Skills {
 		form.Add("skill-id", skill.ID)
 		form.Add("skill-name", skill.Name)
+		// A description that was left out is stored as the name. It stays left out, so that it follows the name.
+		if skill.Description == skill.Name {
+			skill.Description = ""
+		}
 		form.Add("skill-description", skill.Description)
 		form.Add("skill-tags", strings.Join(skill.Tags, "\n"))
 		form.Add("skill-examples", strings.Join(skill.Examples, "\n"))

@@ -4,13 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/placard/placard/internal/backend/account"
 	"github.com/placard/placard/internal/backend/api"
+	"github.com/placard/placard/internal/format/definition"
 	"github.com/placard/placard/internal/server/gate"
 )
 
@@ -23,14 +24,38 @@ type exchange struct {
 	gate *gate.Gate
 	// sessionSecret is the value of the session cookie, if that is valid.
 	sessionSecret string
+	// holdsLongForm reports that the request has a slot in [Pages.longForms].
+	holdsLongForm bool
 
 	Caller account.Caller
 	// Form holds what was posted or, when a form is first shown, the values that it starts with.
 	Form url.Values
 	// Problem is the error that the page shows, if any.
 	Problem *api.Error
+	// Conflict compares what is stored with what was typed, after someone else has changed the first.
+	Conflict []definition.Line
+	// IsOutdated reports that what a form edits has changed since its address was first opened.
+	IsOutdated bool
+	// Done says what has just been done, if anything.
+	Done string
 	// Data is what the page's handler has for its own template.
 	Data any
+}
+
+// doneMessages has what a page says after a change, by the value of its parameter "done".
+var doneMessages = map[string]string{
+	"saved":     "Saved.",
+	"shortened": "Saved. The endpoint's user name, query and fragment were left out, since they may hold a key.",
+	"created":   "Created. It is private until you publish it.",
+	"deleted":   "Deleted.",
+	"public":    "Saved and published.",
+	"private":   "Saved. It is now private.",
+	"due":       "It will be crawled in a moment. Reload this page to see the result.",
+	"declined":  "The request is turned down.",
+	"removed":   "The source and its entries are removed.",
+	"approve":   "Approved.",
+	"block":     "Blocked.",
+	"unblock":   "The block is lifted.",
 }
 
 // A pageFunc answers a request for a page. If it returns an error, it has written nothing, and an error page is shown.
@@ -40,7 +65,11 @@ type pageFunc func(*exchange) error
 func (p *Pages) handler(g *gate.Gate, handle pageFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		x := &exchange{Pages: p, w: w, r: r, gate: g, Form: url.Values{}}
+		if !x.isPost() {
+			x.Done = doneMessages[r.URL.Query().Get("done")]
+		}
 		if g != nil {
+			defer x.releaseLongForm()
 			if err := x.admit(); err != nil {
 				x.renderError(err)
 				return
@@ -53,15 +82,14 @@ func (p *Pages) handler(g *gate.Gate, handle pageFunc) http.HandlerFunc {
 }
 
 // renderError shows the error page or, if a credential is all that is missing, the sign-in page.
+// Both give back what was typed.
 func (x *exchange) renderError(err error) {
 	if !errors.Is(err, account.ErrNoCredential) {
 		_ = x.renderForm("error", nil, err)
 		return
 	}
-	// A session can end while someone is typing. The page gives their text back, so that it is not lost.
-	typed := slices.Concat(x.Form["content"], x.Form["description"])
-	x.Form = url.Values{"next": {x.r.URL.RequestURI()}}
-	_ = x.render(http.StatusUnauthorized, "sign-in", strings.TrimSpace(strings.Join(typed, "\n")))
+	x.keepFormForSignIn()
+	_ = x.render(http.StatusUnauthorized, "sign-in", nil)
 }
 
 const contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src 'self'; " +
@@ -96,7 +124,7 @@ func (x *exchange) renderForm(name string, data any, problem error) error {
 	if problem == nil {
 		return x.render(http.StatusOK, name, data)
 	}
-	x.Problem = api.PublicError(x.Log, problem)
+	x.Problem = x.inFormsWords(api.PublicError(x.Log, problem))
 	return x.render(x.Problem.Status, name, data)
 }
 
@@ -107,6 +135,19 @@ func (x *exchange) redirect(address string) error {
 	return nil
 }
 
+// redirectDone shows the same page afresh, with one of the [doneMessages].
+func (x *exchange) redirectDone(done string) error {
+	return x.redirect(link(x.Path(), x.r.URL.Query(), "done", done))
+}
+
+// link returns the address of a page with one of its parameters changed. An empty value removes a parameter.
+func link(path string, current url.Values, parameter, value string) string {
+	changed := maps.Clone(current)
+	changed.Set(parameter, value)
+	maps.DeleteFunc(changed, func(_ string, values []string) bool { return values[0] == "" })
+	return strings.TrimSuffix(path+"?"+changed.Encode(), "?")
+}
+
 func (x *exchange) isPost() bool { return x.r.Method == http.MethodPost }
 
 // Path returns the path of the page that was requested.
@@ -114,5 +155,9 @@ func (x *exchange) Path() string { return x.r.URL.Path }
 
 // HasProblemIn reports whether the page's problem is about one of the form's fields.
 func (x *exchange) HasProblemIn(field string) bool {
-	return x.Problem != nil && x.Problem.Field == field
+	if x.Problem == nil {
+		return false
+	}
+	// A problem in one item of a list is one in the list's field.
+	return x.Problem.Field == field || strings.HasPrefix(x.Problem.Field, field+"[")
 }

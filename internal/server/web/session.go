@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"crypto/subtle"
 	"fmt"
@@ -22,13 +23,13 @@ var errForgedForm = api.NewError(http.StatusForbidden,
 
 // admit identifies the caller, counts the request against the caller's rate, and reads the form if one was posted.
 func (x *exchange) admit() error {
-	if err := x.identify(); err != nil {
-		return err
+	refusal := x.identify()
+	// A form of the console is read even if it is refused, so that what was typed can be given back.
+	if !x.isPost() || (refusal != nil && !strings.HasPrefix(x.Path(), "/console/")) {
+		return refusal
 	}
-	if !x.isPost() {
-		return nil
-	}
-	return x.readForm()
+	formErr := x.readForm()
+	return cmp.Or(refusal, formErr)
 }
 
 // identify sets x.Caller from the Authorization header or, if there is none, from
@@ -60,7 +61,7 @@ func (x *exchange) readForm() error {
 	if err := new(http.CrossOriginProtection).Check(x.r); err != nil {
 		return errForgedForm
 	}
-	body, err := gate.ReadBody(x.w, x.r)
+	body, err := x.readBody()
 	if err != nil {
 		return err
 	}
@@ -74,6 +75,28 @@ func (x *exchange) readForm() error {
 		return errForgedForm
 	}
 	return nil
+}
+
+// maxLongForms bounds the memory that forms over the usual limit take.
+const maxLongForms = 2
+
+// readBody reads a form's bytes. An owner who has pasted too much still gets the form back, with the field at fault marked.
+func (x *exchange) readBody() ([]byte, error) {
+	if x.sessionSecret != "" && x.r.ContentLength > limit.RequestBody {
+		select {
+		case x.longForms <- struct{}{}:
+			x.holdsLongForm = true
+			return gate.ReadBodyUpTo(x.w, x.r, limit.FormBody)
+		default:
+		}
+	}
+	return gate.ReadBody(x.w, x.r)
+}
+
+func (x *exchange) releaseLongForm() {
+	if x.holdsLongForm {
+		<-x.longForms
+	}
 }
 
 // CSRFToken returns the token that this session's forms must hold, or "" if there is no session.
@@ -124,7 +147,7 @@ func requireSignIn(handle pageFunc) pageFunc {
 }
 
 // ownPagePattern matches the addresses to which a sign-in may lead on, so that it cannot be made to lead to another site.
-var ownPagePattern = regexp.MustCompile(`^/(entry|check|console(/(new|sources|profiles/[\w/-]+))?)?(\?[!-~]*)?$`)
+var ownPagePattern = regexp.MustCompile(`^/(entry|changes|check|console(/(new|sources|entries|profiles/[\w/-]+))?)?(\?[!-~]*)?$`)
 
 // signIn starts a session with the posted API key, and ends the one that the browser had.
 func (p *Pages) signIn(x *exchange) error {
@@ -138,10 +161,15 @@ func (p *Pages) signIn(x *exchange) error {
 		}
 	}
 	http.SetCookie(x.w, x.sessionCookie(secret))
-	if next := x.Form.Get("next"); ownPagePattern.MatchString(next) {
-		return x.redirect(next)
+	next := x.Form.Get("next")
+	switch {
+	case !ownPagePattern.MatchString(next):
+		return x.redirect("/console")
+	case len(x.KeptForm()) > 0:
+		x.sessionSecret = secret
+		return x.render(http.StatusOK, "resume", nil)
 	}
-	return x.redirect("/console")
+	return x.redirect(next)
 }
 
 func (p *Pages) signOut(x *exchange) error {

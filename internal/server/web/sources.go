@@ -1,9 +1,16 @@
 package web
 
 import (
+	"time"
+
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/backend/store"
+	"github.com/placard/placard/internal/format/ard"
+	"github.com/placard/placard/internal/index"
+	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/registry"
 	"github.com/placard/placard/internal/registry/crawl"
+	"github.com/placard/placard/trust"
 )
 
 // sourcesPage is the data for sources.html.
@@ -13,6 +20,17 @@ type sourcesPage struct {
 	Requests []*store.ListingRequest
 	// OnlyWithProblem reports that the page leaves out the sources that have no problem.
 	OnlyWithProblem bool
+	// Failed counts each source's entries that have failed verification, and Index is the search that found them.
+	Failed map[string]int
+	Index  *registry.BrowsePage
+}
+
+// NextCrawl returns when a source will be read again. A site can put that off with Retry-After.
+func (sourcesPage) NextCrawl(source *store.Source) time.Time {
+	if source.NotBefore.After(source.DueAt) {
+		return source.NotBefore
+	}
+	return source.DueAt
 }
 
 func (p *Pages) sources() crawl.Sources { return crawl.Sources{Store: p.Site.Store} }
@@ -37,23 +55,52 @@ func (p *Pages) renderSources(x *exchange, problem error) error {
 	if err != nil {
 		return err
 	}
-	return x.renderForm("sources", sourcesPage{Page: page, Requests: requests, OnlyWithProblem: onlyWithProblem}, problem)
+	data := sourcesPage{Page: page, Requests: requests, OnlyWithProblem: onlyWithProblem, Failed: map[string]int{}}
+	data.Index, err = p.Registry.Browse(ctx, x.Caller, registry.BrowseRequest{
+		Query:    ard.Query{Filter: map[string]any{statusPath: string(trust.Failed)}},
+		PageSize: 1,
+		Facets:   []index.FacetRequest{{Path: listedByPath, MinCount: 1, Limit: limit.Buckets}},
+	})
+	if err != nil {
+		return err
+	}
+	for _, bucket := range data.Index.Facets[listedByPath].Buckets {
+		data.Failed[bucket.Value] = bucket.Count
+	}
+	return x.renderForm("sources", data, problem)
 }
 
-// changeSources adds or removes the source that the form names.
+// changeSources does what the form asks. Each button does only what it says, however old its page is.
 func (p *Pages) changeSources(x *exchange) error {
-	var err error
+	ctx, sources := x.r.Context(), p.sources()
+	if err := x.Caller.RequireOperator(); err != nil {
+		return err
+	}
 	const noTokenEnv = ""
+	var err error
+	done := "due"
 	switch {
+	case x.Form.Has("back"):
+		return x.redirectDone("")
+	case x.Form.Has("remove") && !x.Form.Has("confirmed"):
+		return x.ask(confirmation{
+			Title:  "Remove " + x.Form.Get("remove") + "?",
+			Text:   "It is no longer crawled, and its entries leave this registry at once.",
+			Button: "Remove it",
+		}, nil)
 	case x.Form.Has("remove"):
-		err = p.sources().Remove(x.r.Context(), x.Caller, x.Form.Get("remove"))
+		done, err = "removed", sources.Remove(ctx, x.Caller, x.Form.Get("remove"))
+	case x.Form.Has("decline"):
+		done, err = "declined", sources.Decline(ctx, x.Caller, x.Form.Get("decline"))
+	case x.Form.Has("crawl"):
+		err = sources.CrawlNow(ctx, x.Caller, x.Form.Get("crawl"))
 	case x.Form.Has("mcpRegistry"):
-		_, err = p.sources().AddMirrors(x.r.Context(), x.Caller, noTokenEnv, x.Form.Get("mcpRegistry"))
+		_, err = sources.AddMirrors(ctx, x.Caller, noTokenEnv, x.Form.Get("mcpRegistry"))
 	default:
-		_, err = p.sources().Add(x.r.Context(), x.Caller, noTokenEnv, x.Form.Get("source"))
+		_, err = sources.Add(ctx, x.Caller, noTokenEnv, x.Form.Get("source"))
 	}
 	if err != nil {
 		return p.renderSources(x, err)
 	}
-	return x.redirect(x.r.URL.RequestURI())
+	return x.redirectDone(done)
 }

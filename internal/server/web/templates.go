@@ -1,18 +1,21 @@
 package web
 
 import (
+	"cmp"
 	"embed"
 	"fmt"
 	"html/template"
 	"io/fs"
 	"net/url"
 	"path"
+	"strconv"
 	"strings"
 	"time"
 	"unicode"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/format/shell"
+	"github.com/placard/placard/internal/index/listing"
 )
 
 //go:embed templates static
@@ -35,16 +38,23 @@ func parseTemplates() map[string]*template.Template {
 }
 
 var templateFuncs = template.FuncMap{
-	"clip":         clip,
-	"count":        countNoun,
-	"formatTime":   formatTime,
-	"hasHidden":    hasHidden,
-	"isSafeLink":   isSafeLink,
-	"kindLabel":    kindLabel,
-	"pair":         pair,
-	"revealHidden": revealHidden,
-	"shellQuote":   shell.Quote,
-	"textareaRows": textareaRows,
+	"clip":           clip,
+	"count":          countNoun,
+	"number":         formatNumber,
+	"liveLabel":      liveLabel,
+	"otherHost":      otherHost,
+	"withoutDigests": withoutDigests,
+	"sentence":       sentence,
+	"publisherLabel": publisherLabel,
+	"skillField":     skillField,
+	"formatTime":     formatTime,
+	"hasHidden":      hasHidden,
+	"isSafeLink":     isSafeLink,
+	"kindLabel":      kindLabel,
+	"pair":           pair,
+	"revealHidden":   revealHidden,
+	"shellQuote":     shell.Quote,
+	"textareaRows":   textareaRows,
 }
 
 // pair lets a template pass two values to another, which can take only one argument.
@@ -57,8 +67,20 @@ func countNoun(n int, singular, plural string) string {
 	if n == 1 {
 		return "1 " + singular
 	}
-	return fmt.Sprintf("%d %s", n, plural)
+	return formatNumber(n) + " " + plural
 }
+
+// formatNumber returns a count with commas between its thousands.
+func formatNumber(n int) string {
+	const thousand = 1000
+	if n < thousand {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", formatNumber(n/thousand), n%thousand)
+}
+
+// sentence returns a message with a full stop at its end. The style sheet gives it a capital.
+func sentence(message string) string { return strings.TrimSuffix(message, ".") + "." }
 
 // textareaRows returns the height of a textarea that shows a text.
 func textareaRows(text string) int {
@@ -77,6 +99,16 @@ var kindLabels = map[catalog.Kind]string{
 	catalog.KindCatalog:  "Catalog",
 	catalog.KindRegistry: "Registry",
 }
+
+var liveLabels = map[listing.LiveState]string{
+	listing.LiveUp:        "answers",
+	listing.LiveNeedsAuth: "asks to sign in",
+	listing.LiveNotMCP:    "does not speak MCP",
+	listing.LiveDown:      "does not answer",
+}
+
+// liveLabel says in a few words what a probe found.
+func liveLabel(state listing.LiveState) string { return cmp.Or(liveLabels[state], string(state)) }
 
 // kindLabel returns a short name for the kind of entry that has a media type.
 func kindLabel(mediaType string) string {

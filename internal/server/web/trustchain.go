@@ -2,11 +2,13 @@ package web
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/trust"
 )
@@ -47,8 +49,14 @@ func trustChain(entry ijson.Object, verdict listing.Verification) []trustStep {
 }
 
 func (s *trustStep) markBroken(reason string) {
-	*s = trustStep{Title: s.Title, State: stepBroken, Value: "Failed", Note: reason}
+	*s = trustStep{Title: s.Title, State: stepBroken, Value: "Failed", Note: withoutDigests(reason)}
 }
+
+// digestClause matches the end of a reason, from the clause that gives its first digest.
+var digestClause = regexp.MustCompile(`[:;] [^:;]*\bsha\d+[:-].*`)
+
+// withoutDigests returns a verdict's reason without the digests, which tell a reader nothing.
+func withoutDigests(reason string) string { return digestClause.ReplaceAllString(reason, "") }
 
 func domainStep(entry ijson.Object, verdict listing.Verification) trustStep {
 	step := trustStep{Title: "Domain", Value: cmp.Or(catalog.Publisher(entry.Text("identifier")), "None named")}
@@ -58,17 +66,33 @@ func domainStep(entry ijson.Object, verdict listing.Verification) trustStep {
 		step.Title = "Namespace"
 		step.State = stepUnproved
 		step.Note = "The MCP registry at " + verdict.ServedBy + " vouches for it. The publisher has signed nothing."
-	case verdict.ServedByPublisher:
+	case verdict.ServedByPublisher && otherHost(entry, verdict) != "" && verdict.Status != trust.Verified:
+		step.State = stepUnproved
+		step.Note = "Its subdomain " + otherHost(entry, verdict) + " serves this entry, and someone else may run that."
+	case verdict.ServedByPublisher && otherHost(entry, verdict) == "":
 		step.State = stepHolds
 		step.Note = "It serves this entry itself."
 	case verdict.Status == trust.Verified:
 		step.State = stepHolds
-		step.Note = "It signed what is covered, and no more. This copy is from " + verdict.ListedBy + "."
+		step.Note = "It signed what is covered, and no more. This copy is from " + cmp.Or(
+			otherHost(entry, verdict),
+			verdict.ListedBy,
+		) + "."
 	default:
 		step.State = stepUnproved
 		step.Note = "It does not serve this copy; " + verdict.ListedBy + " lists it."
 	}
 	return step
+}
+
+// otherHost returns the host that serves an entry, or "" if that is the very domain that the entry names, or a mirror.
+func otherHost(entry ijson.Object, verdict listing.Verification) string {
+	host := cmp.Or(verdict.ServedBy, hostname.FromRawURL(verdict.Document))
+	publisher := catalog.Publisher(entry.Text("identifier"))
+	if verdict.IsMirrored() || host == publisher || hostname.AreWWWPair(host, publisher) {
+		return ""
+	}
+	return host
 }
 
 func keyStep(verdict listing.Verification) trustStep {
@@ -81,7 +105,7 @@ func keyStep(verdict listing.Verification) trustStep {
 		}
 	}
 	first := verdict.Signatures[0]
-	step := trustStep{Title: "Key", State: stepHolds, Value: first.Thumbprint, Note: "Listed at " + first.KeyURL}
+	step := trustStep{Title: "Key", State: stepHolds, Value: "Published", Note: "It is listed at " + first.KeyURL}
 	if verdict.Code == trust.CodeWeakKey {
 		step.State = stepUnproved
 		step.Note += ", which need not be the publisher's own word."
