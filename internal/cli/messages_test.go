@@ -13,13 +13,11 @@ import (
 func TestInstallSaysEachThingOnceAndRunIsQuiet(t *testing.T) {
 	registry, _, _ := newPackageUser(t)
 	t.Setenv("API_KEY", apiKey)
-	status, stdout, stderr := run(t, "install", tidesTarget, "--registry", registry.URL, "--client", "cursor",
+	shown := mustExec(t, "install", tidesTarget, "--registry", registry.URL, "--client", "cursor",
 		"--file", "client.json", "--var", "port=Brest", "--require", "none", "--allow-command")
-	shown := stderr + stdout
-	t.Log("\n" + shown)
-	if status != 0 || strings.Count(shown, "\n") > 8 || !strings.HasPrefix(shown, "unsigned  urn:air:") ||
+	if strings.Count(shown, "\n") > 8 || !strings.HasPrefix(shown, "unsigned  urn:air:") ||
 		strings.Count(shown, "vouches") != 1 || !strings.Contains(shown, "Next: restart cursor") {
-		t.Errorf("exit %d:\n%s", status, shown)
+		t.Error(shown)
 	}
 	c := startSetting(t, "client.json").initialize()
 	c.call("process")

@@ -427,11 +427,13 @@ func TestAGuardedServerStopsEverywhere(t *testing.T) {
 }
 
 // mustExec runs a command that must succeed, in a process of its own. A setting cannot name the tests' own program.
-func mustExec(t *testing.T, args ...string) {
+func mustExec(t *testing.T, args ...string) string {
 	t.Helper()
-	if output, err := exec.CommandContext(t.Context(), "placard", args...).CombinedOutput(); err != nil {
+	output, err := exec.CommandContext(t.Context(), "placard", args...).CombinedOutput()
+	if err != nil {
 		t.Fatalf("%q: %v\n%s", args, err, output)
 	}
+	return string(output)
 }
 
 // startSetting starts the one server in a client's settings, from another folder.

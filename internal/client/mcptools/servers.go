@@ -147,7 +147,7 @@ func (s *Server) withSession(
 			now, err = now.Relist(ctx)
 		}
 		if err == nil {
-			defer s.sessions.release(held) //nolint:revive // The loop ends here.
+			defer s.sessions.release(held)
 			return run(use{verified: v, lasting: held, now: now})
 		}
 		if ctx.Err() == nil {

@@ -58,7 +58,7 @@ func (s *Shell) openTerminal() (terminal, device *os.File) {
 	s.check(err)
 	device, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|unix.O_NOCTTY, 0)
 	s.check(err)
-	return os.NewFile(uintptr(fd), "terminal"), device //nolint:gosec // A descriptor is not negative.
+	return os.NewFile(uintptr(fd), "terminal"), device
 }
 
 func (s *Shell) check(err error) {
