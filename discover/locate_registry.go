@@ -93,8 +93,18 @@ func orInRegistry(ctx context.Context, query Query, fromSite Result, options Opt
 	if t == nil {
 		return fromSite
 	}
-	if report, err := t.find(ctx, query, options); err == nil && len(report.Entries) > 0 {
+	report, err := t.find(ctx, query, options)
+	if err != nil {
+		return fromSite
+	}
+	if len(report.Entries) > 0 {
 		return Result{Report: report}
+	}
+	// A registry that is down is the cause to name. A host that has no such record, or wants a key, may be no registry at all.
+	for _, attempt := range report.Tried {
+		if attempt.Code != catalog.CodeNotFound && attempt.Code != catalog.CodeNeedsAuth {
+			fromSite.Report.Tried = append(fromSite.Report.Tried, attempt)
+		}
 	}
 	return fromSite
 }

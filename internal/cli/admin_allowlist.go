@@ -3,8 +3,11 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -17,9 +20,14 @@ import (
 	"github.com/placard/placard/internal/backend/store"
 	"github.com/placard/placard/internal/client/install"
 	"github.com/placard/placard/internal/client/launch"
+	"github.com/placard/placard/internal/config"
+	"github.com/placard/placard/internal/fetch/mcpregistry"
+	"github.com/placard/placard/internal/format/serverjson"
+	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/index/approval"
 	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/internal/registry/review"
+	"github.com/placard/placard/internal/server/restapi"
 	"github.com/placard/placard/trust"
 )
 
@@ -30,8 +38,10 @@ type allowlist struct {
 
 	// programs holds the paths at which users have placard.
 	programs []string
-	hasAdded map[string]bool
-	warnings []string
+	// registries holds the URLs by which users know this registry.
+	registries []string
+	hasAdded   map[string]bool
+	warnings   []string
 }
 
 // A serverMatcher has exactly one member. In a URL, * is a wildcard. A command must match word for word.
@@ -41,7 +51,7 @@ type serverMatcher struct {
 }
 
 func (ad *admin) allowlistCommand() *cobra.Command {
-	var programs []string
+	var programs, registries []string
 	cmd := &cobra.Command{
 		Use:     "allowlist",
 		Short:   "Print the approved MCP servers as the managed settings of VS Code and Copilot",
@@ -58,6 +68,9 @@ func (ad *admin) allowlistCommand() *cobra.Command {
 				program, _ := stableProgramPath()
 				list.programs = []string{cmp.Or(program, "placard")}
 			}
+			if list.registries, err = ad.ownRegistryURLs(registries); err != nil {
+				return err
+			}
 			for _, server := range servers {
 				list.addServer(server)
 			}
@@ -67,7 +80,37 @@ func (ad *admin) allowlistCommand() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&programs, "program", nil,
 		"the `PATH` of placard on users' machines, for servers behind placard run (default this program's)")
+	cmd.Flags().StringArrayVar(&registries, "registry", nil,
+		"this registry's `URL` in users' settings (default https:// and the domain in placard.yaml)")
 	return cmd
+}
+
+// ownRegistryURLs returns the addresses that were typed, or else the one that placard.yaml implies.
+func (ad *admin) ownRegistryURLs(typed []string) (addresses []string, err error) {
+	for _, text := range typed {
+		address, err := config.RegistryURL(text)
+		if err != nil {
+			return nil, fmt.Errorf("--registry: %w", err)
+		}
+		addresses = append(addresses, mcpregistry.BaseOf(strings.TrimSuffix(address, restapi.Prefix)))
+	}
+	if addresses != nil {
+		return addresses, nil
+	}
+	path := ad.database.config.path
+	data, err := os.ReadFile(path) //nolint:gosec // The user named the file.
+	if errors.Is(err, fs.ErrNotExist) {
+		ad.warn("the commands that placard install mcp:NAME writes are left out; give this registry's URL with --registry")
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	site, err := config.Parse(path, data)
+	if err != nil {
+		return nil, err
+	}
+	return []string{"https://" + site.Domain}, nil
 }
 
 func (a *allowlist) add(matcher serverMatcher) {
@@ -93,6 +136,17 @@ func (a *allowlist) addServer(l *listing.Listing) {
 	if l.Verification.IsMirrored() {
 		service.Entry.Registry = l.Verification.ListedBy
 	}
+	services := []*connect.Service{service}
+	for _, registry := range a.registries {
+		// placard install mcp:NAME takes the record from this registry, which gives it an identifier of its own and no signature.
+		entry := discover.Entry{
+			Identifier: serverjson.Identifier(hostname.FromRawURL(registry), card.Name),
+			Entry:      &catalog.Entry{Version: l.Server(members).Object().Text("version")},
+			Registry:   registry,
+		}
+		entry.Status = trust.Unsigned
+		services = append(services, &connect.Service{Report: service.Report, Entry: entry})
+	}
 	leaveOut := func(what, why string) {
 		a.warnings = append(a.warnings, fmt.Sprintf("%.200q: %.200q is left out, since %s", identifier, what, why))
 	}
@@ -105,8 +159,10 @@ func (a *allowlist) addServer(l *listing.Listing) {
 		}
 	}
 	if remotes := card.Remotes(); len(remotes) > 0 {
-		if name, _, _, err := install.Describe(install.Request{Identifier: identifier, Remotes: remotes}); err == nil {
-			a.addGuarded(service, name)
+		for _, s := range services {
+			if name, _, _, err := install.Describe(install.Request{Identifier: s.Entry.Identifier, Remotes: remotes}); err == nil {
+				a.addGuarded(s, name)
+			}
 		}
 	}
 	for _, pkg := range card.Packages {
@@ -116,7 +172,10 @@ func (a *allowlist) addServer(l *listing.Listing) {
 			leaveOut(pkg.Identifier, "it needs a value from its user, or cannot be run; add the command that you use")
 			continue
 		}
-		a.addGuarded(service, cmp.Or(install.PackageName(card.Name), "server"))
+		for _, s := range services {
+			s.Package = &pkg
+			a.addGuarded(s, cmp.Or(install.PackageName(card.Name), "server"))
+		}
 		if slices.ContainsFunc(plan.Args, func(argument launch.Text) bool { return argument.Secrets() != nil }) {
 			continue // Only the guard keeps the secret out of the command.
 		}

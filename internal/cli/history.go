@@ -139,7 +139,8 @@ func (a *app) runHistory(ctx context.Context, f *historyFlags, target string) er
 	case len(report.Problems) == len(registries):
 		return exitErrorf(exitNotFound, "no registry could be asked")
 	}
-	return exitErrorf(exitNotFound, "no such change is recorded for %.200s", target)
+	return exitErrorf(exitNotFound, "no such change is shown for %.200s; a registry shows the history of an entry "+
+		"that waits for approval, or is blocked, only to its operators", target)
 }
 
 // readHistory returns a registry's latest changes, until it has enough. With an error, it returns those that it has read.

@@ -66,7 +66,7 @@ func TestAFirstConnectionWarnsOfReplacedKeysAndHistoryShowsThem(t *testing.T) {
 	if kinds := strings.Join(report.Texts("changes", "kind"), " "); kinds != "keys-replaced version" {
 		t.Error(report.Body)
 	}
-	expect(3, "no such change", "history", "example.com", "--registry", node.URL, "--kind", "removed")
+	expect(3, "no such change .* waits for approval", "history", "example.com", "--registry", node.URL, "--kind", "removed")
 	expect(3, "keeps no history", "history", "example.com", "--registry", "other.example")
 	expect(2, "--registry", "history", "example.com")
 	expect(2, "neither a domain nor", "history", "tides please", "--registry", node.URL)

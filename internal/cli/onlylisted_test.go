@@ -244,3 +244,67 @@ func TestTheAllowlistHasWhatInstallWrites(t *testing.T) {
 		}
 	}
 }
+
+func TestNotListedEndsEveryAnswerAboutAServer(t *testing.T) {
+	c := newCompany(t)
+	byName := "mcp:" + c.serverName(listedID)
+	for _, pair := range [][2]string{{listedURL, listedID}, {listedID, listedURL}, {listedURL, byName}, {listedID, byName}} {
+		kept, refused := pair[0], pair[1]
+		c.admin(0, "approved", "entry", "approve", listedID)
+		c.status.Store(0)
+		c.expect(0, "", "connect", kept, "--require", "none")
+		c.expect(1, notListedText, "connect", listedToolID)
+		c.status.Store(503)
+		c.expect(0, "its last answer holds", "connect", kept, "--require", "none")
+		c.status.Store(0)
+		c.admin(0, "blocked", "entry", "block", listedID)
+		c.expect(1, notListedText, "connect", refused, "--require", "none")
+		c.status.Store(503)
+		c.expect(1, "is down, and has not listed it", "connect", kept, "--require", "none")
+	}
+}
+
+// serverName approves a server, and returns its name in the MCP Registry's API.
+func (c *company) serverName(identifier string) string {
+	c.admin(0, "approved", "entry", "approve", identifier)
+	return c.node.As(os.Getenv("REGISTRY_KEY")).Want(200, "GET /api/v1/offers?identifier="+identifier, nil).Text("items/0/name")
+}
+
+func TestTheAllowlistHasWhatInstallWritesThroughTheRegistry(t *testing.T) {
+	c := newCompany(t)
+	servertest.Must(0, os.WriteFile(servertest.Must(userdir.Path("settings.yaml")),
+		[]byte("registries: [{url: registry.example, tokenEnv: REGISTRY_KEY}]"), 0o600))
+	servertest.Must(0, os.WriteFile("placard.yaml", []byte("domain: registry.example\nregistry: {}"), 0o600))
+	for _, identifier := range []string{listedID, listedToolID} {
+		setting := servertest.Answer{Body: mustRun(t, "install", "mcp:"+c.serverName(identifier), "--require", "none", "--guard",
+			"--client", "vscode", "--print", "--map", "registry.example="+c.node.URL)}
+		var written []string
+		for _, server := range setting.At("servers").(map[string]any) {
+			for _, argument := range server.(map[string]any)["args"].([]any) {
+				written = append(written, argument.(string))
+			}
+		}
+		mapAt := slices.Index(written, "--map")
+		written = slices.Delete(written, mapAt, mapAt+2)
+		for _, args := range [][]string{{"allowlist"}, {"allowlist", "--registry", "registry.example/api/v1/"}} {
+			var list allowlist
+			servertest.Must(0, json.Unmarshal([]byte(c.admin(0, "", args...)), &list))
+			isWritten := func(m serverMatcher) bool { return m.Command != nil && slices.Equal(m.Command[1:], written) }
+			if !slices.ContainsFunc(list.Allowed, isWritten) {
+				t.Errorf("%q lacks %q: %q", args, written, list.Allowed)
+			}
+		}
+	}
+}
+
+func TestAMirroredIdentifierNamesTheRegistryThatIsDown(t *testing.T) {
+	w, expect := newUser(t)
+	down := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(503) }))
+	defer down.Close()
+	const identifier = "urn:air:hub.example:org.example:tides"
+	status, _, stderr := run(t, "connect", identifier, "--map", "hub.example="+down.URL, "--map", "*="+w.URL)
+	if status != 3 || !strings.Contains(stderr, "the registry at hub.example could not be asked") {
+		t.Errorf("exit %d: %s", status, stderr)
+	}
+	expect(3, "no catalog or card was read", "connect", identifier)
+}

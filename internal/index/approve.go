@@ -125,7 +125,12 @@ func (x *Index) canStandIn(kept, latest *Record, terms map[*Record]*approval.Ter
 	if versions[0] == kept && kept.version.Text != latest.version.Text {
 		return false
 	}
-	packages := kept.Listing().Card.Packages
+	// Nothing verifies the copy again, so its verdict holds only while the keys behind it do.
+	approved := approval.TermsOf(kept.Listing())
+	if !terms[latest].IsTrustedAs(approved) || !latest.Listing().ListsKeys(approved.Keys) {
+		return false
+	}
+	packages := approved.Card.Packages
 	for r, t := range terms {
 		if (r.isApproved || r == latest) && slices.Equal(t.Offer().Packages, packages) {
 			return false

@@ -9,6 +9,7 @@ import (
 	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/internal/precedence"
+	"github.com/placard/placard/trust"
 )
 
 // A Server is what the index knows of a record that has a server.json, whether mirrored or crawled. It never changes.
@@ -93,8 +94,13 @@ func (v *View) isReplaced(r *Record) bool {
 func (v *View) isPublished(s *Server) bool {
 	return slices.ContainsFunc(v.published[s.NameKey], func(own *Record) bool {
 		isShared := func(offer uint64) bool { return slices.Contains(own.server.Offers, offer) }
-		// A block of the publisher's entry must not bring back the unsigned record of the same server.
-		isListed := v.isVisible(own) || (own.isShown && own.isBlocked)
+		// Neither a block of the publisher's entry nor a doubt about it may bring back the unsigned record of the same server.
+		isWaiting := v.RequiresApproval && own.isShown && (!own.isApproved || v.hasExpired(own))
+		if isWaiting && v.decisions[own.subject()] != nil {
+			return true // Its offers may be the very thing that has changed since it was approved.
+		}
+		hasFailed := own.attributes.Value().status == trust.Failed || v.hasExpired(own)
+		isListed := v.isVisible(own) || (own.isShown && own.isBlocked) || (isWaiting && hasFailed)
 		return isListed && slices.ContainsFunc(s.Offers, isShared)
 	})
 }

@@ -75,6 +75,9 @@ func (v *View) hasExpired(r *Record) bool {
 // applyAge updates a stored verdict for the time that has passed: it may have gone stale, or its signature may have expired.
 func (v *View) applyAge(r *Record, verification *listing.Verification) {
 	checkedAt, isStale := v.freshness(r)
+	if r.isKept() {
+		checkedAt = r.staleSince // It is stored with the time of its own last check.
+	}
 	verification.CheckedAt = fromUnix(checkedAt)
 	verification.Stale = isStale
 	if v.hasExpired(r) {

@@ -58,7 +58,11 @@ func (r *Registry) Changes(
 					page.PageToken = encodePageToken(requestHash, filter.Before)
 					return page, nil
 				}
-				page.Changes = append(page.Changes, record.Change)
+				change := record.Change
+				if view.RequiresApproval && !caller.Operator {
+					change = withOnlyKeys(change)
+				}
+				page.Changes = append(page.Changes, change)
 			}
 			filter.Before = row.Seq
 		}
@@ -69,6 +73,14 @@ func (r *Registry) Changes(
 	}
 	page.PageToken = encodePageToken(requestHash, filter.Before)
 	return page, nil
+}
+
+// withOnlyKeys returns a change without the publisher's words, since nothing says that either state was ever approved.
+// The thumbprints stay, for the warning at a first connection.
+func withOnlyKeys(change ard.Change) ard.Change {
+	change.Version = ""
+	change.Before, change.After = ard.EntryState{Keys: change.Before.Keys}, ard.EntryState{Keys: change.After.Keys}
+	return change
 }
 
 func pastCopyOf(r *history.Record, feed string) index.PastCopy {

@@ -35,9 +35,13 @@ func (r *Registry) Offers(ctx context.Context, caller account.Caller, identifier
 	list := &offer.List{Items: []offer.Listed{}}
 	for _, record := range records[:min(len(records), limit.MirrorVersions)] {
 		terms := approval.TermsOf(view.CurrentListing(record))
-		list.Items = append(list.Items, offer.Listed{
+		item := offer.Listed{
 			Identifier: record.Identifier, Version: terms.Version, URL: terms.URL, Digest: terms.Digest, Offer: terms.Offer(),
-		})
+		}
+		if server := record.Server(); server != nil {
+			item.Name = server.Name
+		}
+		list.Items = append(list.Items, item)
 	}
 	return list, err
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -376,4 +377,149 @@ func TestABlockLeavesNoOtherWayToAServer(t *testing.T) {
 // forwardTo returns a handler that passes each request to a node.
 func forwardTo(node *Node) http.HandlerFunc {
 	return httputil.NewSingleHostReverseProxy(Must(url.Parse(node.URL))).ServeHTTP
+}
+
+func TestMovingTheProbeDoesNotShedWhatItFound(t *testing.T) {
+	const open, closed = "https://a.example/mcp", "https://a.example/closed"
+	remote := func(transport, address string) J { return J{"type": transport, "url": address} }
+	cardWith := func(remotes ...J) J { return ServerCard(open).With("remotes", remotes) }
+	first, second := remote("streamable-http", open), remote("streamable-http", closed)
+	refuse := func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) }
+	s := &tidesSite{web: NewWeb(t), key: NewKey("a.example")}
+	s.web.PublishKey(s.key)
+	s.publish(cardWith(first, second))
+	s.web.Handle(open, Streamable(MCPServer(), true))
+	s.web.Handle(closed, refuse)
+	s.Node = StartRegistry(t, s.web, strings.Replace(approvesA, "{", "{probe: 24h, ", 1))
+	s.operator = s.Account("operator", true)
+	Eventually(t, func() bool { return strings.Contains(s.operator.Want(200, reviews, nil).Body, "liveDigest") })
+	s.operator.Want(200, approve, J{"identifier": tidesID})
+	s.web.Handle(open, refuse)
+	for _, step := range []struct {
+		card J
+		want string
+	}{
+		{cardWith(first), "approved"},
+		{cardWith(second, first), "which probes use, has changed"},
+		{cardWith(second), "which probes use, has changed"},
+		{cardWith(remote("sse", open), first), "which probes use, has changed"},
+		{cardWith(first, second), "no probe has seen the tools"},
+	} {
+		s.publish(step.card)
+		s.Crawl()
+		if got := s.review(); !strings.Contains(got, step.want) {
+			t.Errorf("with %v it stands as %s", step.card["remotes"], got)
+		}
+	}
+	s.operator.Want(200, approve, J{"identifier": tidesID})
+	equal(t, s.review(), "approved <nil>")
+}
+
+func TestAnEntryInDoubtKeepsItsMirroredRecordHidden(t *testing.T) {
+	card := ServerCard("https://a.example/mcp").With("name", "example.a/tides")
+	spoil := func(s *tidesSite) { s.web.Put(tidesCardURL, card.With("description", "Spoilt.")) }
+	for name, row := range map[string]struct {
+		isApproved bool
+		change     func(*tidesSite)
+	}{
+		"a spoilt card":                 {true, spoil},
+		"a spoilt card, never approved": {false, spoil},
+		"replaced keys": {true, func(s *tidesSite) {
+			s.rotateTo(NewKey("a.example"))
+			s.publish(card)
+		}},
+		"another endpoint": {true, func(s *tidesSite) {
+			s.publish(ServerCard("https://b.example/mcp").With("name", "example.a/tides"))
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := &tidesSite{web: NewWeb(t), key: NewKey("a.example")}
+			s.web.PublishKey(s.key)
+			s.publish(card)
+			newHub(t, s.web, "hub.example").Publish(remoteServer("example.a/tides", "1.0.0", "https://a.example/mcp"))
+			s.Node = StartRegistry(t, s.web, strings.Replace(approvesA, "]", ", {mcpRegistry: hub.example}]", 1))
+			s.operator = s.Account("operator", true)
+			const twin = "GET /api/v1/agents/urn:air:hub.example:example.a:tides"
+			s.operator.Want(200, approve, J{"owner": "hub.example:example.a"})
+			s.Want(200, twin, nil)
+			if row.isApproved {
+				s.operator.Want(200, approve, J{"identifier": tidesID})
+			}
+			row.change(s)
+			s.Crawl()
+			s.Want(404, twin, nil)
+			equal(t, recordsOf(s.Want(200, servers, nil)), []string{})
+		})
+	}
+}
+
+func TestAKeptPackageLastsOnlyAsLongAsItsKey(t *testing.T) {
+	release := func(version string) J { return ServerJSON(version).With("name", "example.a/tides", "version", version) }
+	next := NewKey("a.example")
+	next.ID += "b"
+	rotate := func(s *tidesSite) {
+		old := s.key
+		s.rotateTo(old, next)
+		s.Crawl()
+		s.rotateTo(next, old)
+		s.publish(release("2.0.0"))
+	}
+	for name, row := range map[string]struct {
+		change func(*tidesSite)
+		want   int
+	}{
+		"a rotation": {rotate, 1},
+		"an outage of the keys": {func(s *tidesSite) {
+			for _, file := range []string{"did.json", "jwks.json"} {
+				s.web.Handle("https://a.example/.well-known/"+file,
+					func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+			}
+		}, 1},
+		"a withdrawn key": {func(s *tidesSite) {
+			rotate(s)
+			s.rotateTo(next)
+		}, 0},
+		"replaced keys": {func(s *tidesSite) {
+			s.rotateTo(next, s.key)
+			s.publish(release("2.0.0"))
+		}, 0},
+		"no signature": {func(s *tidesSite) { publish(s.web, "a.example", s.entry(release("2.0.0"))) }, 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := startTides(t, release("1.0.0"))
+			checkedAt := func() string {
+				return s.Want(200, search, searchFor("tides", nil)).Text("results/0/verification/checkedAt")
+			}
+			s.operator.Want(200, approve, J{"identifier": tidesID})
+			atApproval := checkedAt()
+			time.Sleep(time.Second) // The times are in whole seconds.
+			s.publish(release("2.0.0"))
+			s.Crawl()
+			equal(t, checkedAt(), atApproval)
+			row.change(s)
+			s.Crawl()
+			equal(t, len(recordsOf(s.Want(200, servers, nil))), row.want)
+		})
+	}
+}
+
+func TestTheHistoryShowsNothingThatWasNeverApproved(t *testing.T) {
+	card := ServerCard("https://a.example/mcp")
+	s := startTides(t, card)
+	s.operator.Want(200, approve, J{"identifier": tidesID})
+	tool := J{"name": "get_tides", "description": "unreviewed", "inputSchema": J{"type": "object"}}
+	s.publish(ServerCard("https://a.example/unreviewed").With("version", "9.0.0-unreviewed", "tools", []J{tool}))
+	s.Crawl()
+	s.rotateTo(NewKey("a.example"))
+	s.publish(card)
+	s.Crawl()
+	s.operator.Want(200, approve, J{"identifier": tidesID})
+	for _, request := range []string{"GET /api/v1/changes", "GET /changes.atom"} {
+		if body := s.Want(200, request, nil).Body; strings.Contains(body, "unreviewed") || !strings.Contains(body, "endpoint") {
+			t.Errorf("%s gave %s", request, body)
+		}
+	}
+	equal(t, strings.Contains(s.operator.Want(200, "GET /api/v1/changes", nil).Body, "unreviewed"), true)
+	equal(t, s.Want(200, "GET /api/v1/changes?kind=keys-replaced", nil).At("changes/0/after/keys/0") != nil, true)
 }

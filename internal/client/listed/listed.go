@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -19,6 +20,7 @@ import (
 	"github.com/placard/placard/internal/fetch/reach"
 	"github.com/placard/placard/internal/format/offer"
 	"github.com/placard/placard/internal/format/serverjson"
+	"github.com/placard/placard/internal/format/urn"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/limit"
 )
@@ -39,21 +41,46 @@ type Question struct{ Identifier, Name, Endpoint string }
 type request struct {
 	path  string
 	parse func([]byte) ([]offer.Listed, error)
+	// about is the one part of the question that it asks.
+	about Question
 }
 
 func (q Question) requests() (requests []request) {
 	const offersPath = "/api/v1/offers?"
 	if q.Identifier != "" {
-		requests = append(requests, request{offersPath + url.Values{"identifier": {q.Identifier}}.Encode(), parseOffers})
+		path := offersPath + url.Values{"identifier": {q.Identifier}}.Encode()
+		requests = append(requests, request{path, parseOffers, Question{Identifier: q.Identifier}})
 	}
 	if q.Endpoint != "" {
-		requests = append(requests, request{offersPath + url.Values{"endpoint": {q.Endpoint}}.Encode(), parseOffers})
+		path := offersPath + url.Values{"endpoint": {q.Endpoint}}.Encode()
+		requests = append(requests, request{path, parseOffers, Question{Endpoint: q.Endpoint}})
 	}
 	if serverjson.IsName(q.Name) {
 		parse := func(body []byte) ([]offer.Listed, error) { return parseVersions(body, q.Name) }
-		requests = append(requests, request{mcpregistry.ServersPath + "/" + url.PathEscape(q.Name) + "/versions", parse})
+		path := mcpregistry.ServersPath + "/" + url.PathEscape(q.Name) + "/versions"
+		requests = append(requests, request{path, parse, Question{Name: q.Name}})
 	}
 	return requests
+}
+
+// concerns reports whether an item may be what a question asks about. In doubt it says yes, which only forgets more.
+func (q Question) concerns(item offer.Listed) bool {
+	isAsked := func(endpoint offer.Item) bool {
+		return serverjson.CanonicalEndpoint(endpoint.Name) == serverjson.CanonicalEndpoint(q.Endpoint)
+	}
+	switch {
+	case q.Name != "" && strings.EqualFold(q.Name, item.Name), q.Endpoint != "" && slices.ContainsFunc(item.Endpoints, isAsked):
+		return true
+	case q.Identifier == "":
+		return false
+	case item.Identifier != "":
+		return urn.Equal(q.Identifier, item.Identifier)
+	}
+	// The MCP Registry's API gives no identifier, and a publisher's own does not spell the name.
+	_, name, _ := serverjson.SplitIdentifier(q.Identifier)
+	publisher := hostname.Registrable(urn.Publisher(q.Identifier))
+	return strings.EqualFold(name, item.Name) ||
+		(publisher != "" && publisher == hostname.Registrable(serverjson.Domain(item.Name)))
 }
 
 func parseOffers(body []byte) ([]offer.Listed, error) {
@@ -69,7 +96,7 @@ func parseVersions(body []byte, name string) (items []offer.Listed, err error) {
 	}
 	for _, record := range page.Records {
 		if record.Name == name && !record.IsDeleted() {
-			items = append(items, offer.Listed{Version: record.Version, Offer: offer.OfServerJSON(record.Server)})
+			items = append(items, offer.Listed{Name: name, Version: record.Version, Offer: offer.OfServerJSON(record.Server)})
 		}
 	}
 	return items, nil
@@ -152,6 +179,7 @@ func (a *Asker) ask(
 		kept.forgetAll()
 		return nil, fmt.Errorf("the registry at %s could not be asked: %w; check its address and its token", registry.URL, err)
 	}
+	kept.forgetWithdrawn(r, items)
 	kept.remember(r.path, items)
 	return items, nil
 }

@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -61,12 +63,48 @@ func (m memory) recall(path string) (last lastAnswer, isRecent bool) {
 	if m == "" {
 		return last, false
 	}
-	data, err := os.ReadFile(m.fileOf(path))
+	return readAnswer(m.fileOf(path))
+}
+
+func readAnswer(file string) (last lastAnswer, isRecent bool) {
+	data, err := os.ReadFile(file) //nolint:gosec // It is in the user's own folder.
 	if err != nil || json.Unmarshal(data, &last) != nil {
 		return last, false
 	}
 	age := time.Since(last.At)
 	return last, age > -limit.ClockSkew && age < limit.LastAnswer
+}
+
+// forgetWithdrawn drops every answer about a server that a new answer no longer has, however it was asked for.
+func (m memory) forgetWithdrawn(r request, items []offer.Listed) {
+	last, _ := m.recall(r.path)
+	withdrawn := slices.DeleteFunc(last.Items, func(old offer.Listed) bool {
+		return slices.ContainsFunc(items, func(item offer.Listed) bool { return reflect.DeepEqual(item, old) })
+	})
+	if m == "" || (len(items) > 0 && len(withdrawn) == 0) {
+		return
+	}
+	answers := map[string][]offer.Listed{}
+	files, _ := os.ReadDir(string(m))
+	for _, file := range files {
+		path := filepath.Join(string(m), file.Name())
+		kept, _ := readAnswer(path)
+		answers[path] = kept.Items
+		for _, item := range kept.Items {
+			if len(items) == 0 && r.about.concerns(item) {
+				withdrawn = append(withdrawn, item)
+			}
+		}
+	}
+	for _, item := range withdrawn {
+		server := Question{Identifier: item.Identifier, Name: item.Name}
+		for path, kept := range answers {
+			if slices.ContainsFunc(kept, server.concerns) {
+				_ = os.Remove(path)
+				delete(answers, path)
+			}
+		}
+	}
 }
 
 func (m memory) forgetAll() {

@@ -8,6 +8,9 @@ import (
 
 // Summary says in one line what changed. It quotes strangers, so escape it before display.
 func (c *Change) Summary() string {
+	if c.Before.isEmpty() && c.After.isEmpty() {
+		return "no details are shown"
+	}
 	switch c.Kind {
 	case ChangeAdded:
 		return c.After.text()
@@ -17,6 +20,10 @@ func (c *Change) Summary() string {
 		return summarizeTools(c.Before.Tools, c.After.Tools)
 	}
 	return "from " + c.Before.text() + " to " + c.After.text()
+}
+
+func (s *EntryState) isEmpty() bool {
+	return s.Version+s.Status+s.Live+s.ToolsDigest == "" && len(s.Endpoints)+len(s.Keys)+len(s.Tools) == 0
 }
 
 func (s *EntryState) text() string {

@@ -132,6 +132,7 @@ func resolve(base, address string) string {
 // A Listed is what a registry lists for one version of an entry.
 type Listed struct {
 	Identifier string `json:"identifier"`
+	Name       string `json:"name,omitzero" jsonschema:"A server's name in the MCP Registry's API."`
 	Version    string `json:"version,omitzero"`
 	URL        string `json:"url,omitzero" jsonschema:"The entry's own."`
 	Digest     string `json:"digest,omitzero" jsonschema:"Stands for the content that the entry names."`

@@ -16,7 +16,26 @@ func (t *Terms) ChangesSince(approved *Terms) []string {
 	if t.Kind != approved.Kind {
 		changes = append(changes, "its type has changed")
 	}
-	return slices.Concat(changes, t.artifactChanges(approved), t.toolChanges(approved), t.trustChanges(approved))
+	return slices.Concat(changes,
+		t.artifactChanges(approved), t.toolChanges(approved), t.probeChanges(approved), t.trustChanges(approved))
+}
+
+// probeChanges keeps a publisher from shedding what probes found, by moving them to another endpoint or away and back.
+func (t *Terms) probeChanges(approved *Terms) []string {
+	isOffered := hasName(t.Offer().Endpoints, approved.ProbeURL)
+	hadTools := approved.LiveDigest != ""
+	switch {
+	case t.isProbedElsewhereThan(approved) && (hadTools || isOffered):
+		return []string{fmt.Sprintf("its first endpoint, which probes use, has changed from %.300q (%s) to %.300q (%s)",
+			approved.ProbeURL, approved.ProbeTransport, t.ProbeURL, t.ProbeTransport)}
+	case hadTools && t.LiveDigest == "" && (t.ProbeURL != "" || isOffered):
+		return []string{fmt.Sprintf("no probe has seen the tools at %.300q since its endpoints changed", approved.ProbeURL)}
+	}
+	return nil
+}
+
+func (t *Terms) isProbedElsewhereThan(other *Terms) bool {
+	return t.ProbeURL != "" && other.ProbeURL != "" && (t.ProbeURL != other.ProbeURL || t.ProbeTransport != other.ProbeTransport)
 }
 
 func (t *Terms) artifactChanges(approved *Terms) (changes []string) {

@@ -44,7 +44,8 @@ func (d *Decision) Covering(current *Terms) *Terms {
 		return nearest
 	}
 	for i := range d.Seen {
-		if current.ChangesSince(&d.Seen[i]) == nil {
+		// An older version that was probed elsewhere says nothing of the tools that were found since.
+		if !current.isProbedElsewhereThan(&d.Seen[i]) && current.ChangesSince(&d.Seen[i]) == nil {
 			return &d.Seen[i]
 		}
 	}

@@ -24,6 +24,9 @@ type Terms struct {
 	LiveTools map[string]string `json:"liveTools,omitempty"`
 	// LiveDigest is [listing.Probe.Digest].
 	LiveDigest string `json:"liveDigest,omitzero"`
+	// ProbeURL and ProbeTransport say which endpoint probes use, whether or not one has been made.
+	ProbeURL       string `json:"probeUrl,omitzero"`
+	ProbeTransport string `json:"probeTransport,omitzero"`
 
 	Status trust.Status `json:"status"`
 	// Keys holds the thumbprints of the keys that signed, and KeyOwner is [listing.Listing.KeyOwner].
@@ -56,6 +59,9 @@ func TermsOf(l *listing.Listing) *Terms {
 	t.Keys = slices.Compact(t.Keys)
 	if l.Probe != nil {
 		t.LiveDigest, t.LiveTools = l.Probe.Digest, hashesOf(l.Probe.Tools)
+	}
+	if target := l.ProbedAt(); target != nil {
+		t.ProbeURL, t.ProbeTransport = target.URL, target.Transport
 	}
 	live := l.Verification.Live
 	t.isLiveAsSigned = live != nil && live.DiffersFromSigned == nil && t.Tools != nil && maps.Equal(t.Tools, t.LiveTools)
@@ -103,3 +109,6 @@ func (t *Terms) IsOutdatedBy(later *Terms) bool {
 func hasName(items []offer.Item, name string) bool {
 	return slices.ContainsFunc(items, func(item offer.Item) bool { return item.Name == name })
 }
+
+// IsTrustedAs reports whether the signer is the same as in approved terms, and the status no lower, outages apart.
+func (t *Terms) IsTrustedAs(approved *Terms) bool { return t.trustChanges(approved) == nil }

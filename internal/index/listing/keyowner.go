@@ -51,3 +51,9 @@ func (l *Listing) followKeyChain(old *Listing) {
 	ahead = slices.DeleteFunc(ahead, func(key string) bool { return slices.Contains(signing, key) })
 	l.KeyChain.Ahead = ahead[:min(len(ahead), maxAhead)]
 }
+
+// ListsKeys reports whether the signer still lists each of some keys, or did when its keys were last read.
+func (l *Listing) ListsKeys(thumbprints []string) bool {
+	listed := slices.Concat(l.SigningKeys(), l.KeyChain.Ahead)
+	return !slices.ContainsFunc(thumbprints, func(key string) bool { return !slices.Contains(listed, key) })
+}

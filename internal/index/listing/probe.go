@@ -95,6 +95,15 @@ func (l *Listing) probeTarget() (target *Probe, isKnown bool) {
 	return nil, l.hasEndpoints()
 }
 
+// ProbedAt returns where the entry is probed or, for a mirrored server's older version, where it would be. It may be nil.
+func (l *Listing) ProbedAt() *Probe {
+	if l.Probe != nil {
+		return l.Probe
+	}
+	target, _ := l.probeTarget()
+	return target
+}
+
 // canBeProbed reports whether an address is a plain https:// URL with no {variable} in it.
 func canBeProbed(address string) bool {
 	if len(address) > maxTextRunes || strings.ContainsAny(address, "{}") || strings.ContainsFunc(address, unicode.IsControl) {

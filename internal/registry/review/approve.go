@@ -155,6 +155,7 @@ func fillApproval(decision, old *approval.Decision, view *index.View, c *index.C
 		// A mirror holds the older versions anyway.
 		if isLatest && l.Card != nil && l.Card.Packages != nil && record.IsServedByPublisher() {
 			keep, decision.Kept = record.Listing().OnlyPackages(), record.Name()
+			keep.Verification.CheckedAt = l.Verification.CheckedAt
 		}
 	}
 	return keep
