@@ -17,15 +17,15 @@ import (
 
 // A SignIn describes a stored sign-in, without its secrets. connect.SignIn describes the members.
 type SignIn struct {
-	Target     string    `json:"target,omitzero"`
-	Identifier string    `json:"identifier,omitzero"`
-	Endpoint   string    `json:"endpoint,omitzero"`
-	Issuer     string    `json:"issuer,omitzero"`
-	ClientID   string    `json:"clientId,omitzero"`
-	Scopes     []string  `json:"scopes,omitzero"`
-	ExpiresAt  time.Time `json:"expiresAt,omitzero"`
-	Renewable  bool      `json:"renewable"`
-	File       string    `json:"file,omitzero"`
+	Target     string
+	Identifier string
+	Endpoint   string
+	Issuer     string
+	ClientID   string
+	Scopes     []string
+	ExpiresAt  time.Time
+	Renewable  bool
+	File       string
 }
 
 func (r *record) describe(file string) SignIn {

@@ -35,16 +35,7 @@ func (c *Client) Changes(ctx context.Context, query ard.ChangeQuery, pageToken s
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("Accept", "application/json")
-	if token != "" {
-		request.Header.Set("Authorization", "Bearer "+token)
-	}
-	response, err := c.client.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := readRedacted(response.Body, token)
+	response, body, err := c.exchange(request, token) //nolint:bodyclose // exchange has closed it.
 	if err != nil {
 		return nil, err
 	}

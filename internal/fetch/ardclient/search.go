@@ -69,16 +69,11 @@ func (c *Client) post(ctx context.Context, path string, search ard.SearchRequest
 	if err != nil {
 		return nil, err
 	}
-	request, err := newSearchRequest(ctx, base+path, token, search)
+	request, err := newSearchRequest(ctx, base+path, search)
 	if err != nil {
 		return nil, err
 	}
-	response, err := c.client.RoundTrip(request)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = response.Body.Close() }()
-	body, err := readRedacted(response.Body, token)
+	response, body, err := c.exchange(request, token) //nolint:bodyclose // exchange has closed it.
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +94,7 @@ func (c *Client) post(ctx context.Context, path string, search ard.SearchRequest
 	return page, nil
 }
 
-func newSearchRequest(ctx context.Context, address, token string, search ard.SearchRequest) (*http.Request, error) {
+func newSearchRequest(ctx context.Context, address string, search ard.SearchRequest) (*http.Request, error) {
 	body, err := json.Marshal(search, json.Deterministic(true))
 	if err != nil {
 		return nil, err
@@ -109,11 +104,22 @@ func newSearchRequest(ctx context.Context, address, token string, search ard.Sea
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	return request, nil
+}
+
+// exchange sends a request with the token, if there is one, and returns the response with its whole body.
+func (c *Client) exchange(request *http.Request, token string) (*http.Response, []byte, error) {
 	request.Header.Set("Accept", "application/json")
 	if token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)
 	}
-	return request, nil
+	response, err := c.client.RoundTrip(request)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	body, err := readRedacted(response.Body, token)
+	return response, body, err
 }
 
 // readRedacted reads a body within the size limit, and hides the token in case the registry echoes it.
