@@ -91,8 +91,8 @@ func (a *app) openStore(ctx context.Context, f *databaseFlags, mode openMode) (*
 		return nil, err
 	}
 	if isNew && mode == createIfMissing {
-		a.warn(fmt.Sprintf("made a new database at %s; if a server already has one, "+
-			"remove this one and give the --data or --database that the server has", sqlitePath))
+		a.warn(fmt.Sprintf("made a new database at %s; if your server keeps its own elsewhere, "+
+			"run this again with the server's --data or --database", sqlitePath))
 	}
 	if isDefaultLocation {
 		// The default folder is beside placard.yaml, and so it is often in a repository.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/pressly/goose/v3"
 )
 
 const (
@@ -34,7 +33,7 @@ func openPostgres(ctx context.Context, address string) (_ *pools, name string, e
 	}
 	err = p.writers.PingContext(ctx)
 	if err == nil {
-		err = migrate(ctx, p.writers, goose.DialectPostgres)
+		err = migrate(ctx, p.writers, "")
 	}
 	if err != nil {
 		_ = p.close()

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pressly/goose/v3"
 	"modernc.org/sqlite"
 	codes "modernc.org/sqlite/lib"
 
@@ -94,7 +93,7 @@ func openWritable(ctx context.Context, path string) (*pools, error) {
 		return nil, err
 	}
 	p := &pools{readers: readers, writers: writers}
-	if err := migrate(ctx, writers, goose.DialectSQLite3); err != nil {
+	if err := migrate(ctx, writers, path); err != nil {
 		_ = p.close()
 		return nil, err
 	}
@@ -108,7 +107,7 @@ func openReadOnly(ctx context.Context, path string, cause error) (*pools, error)
 		return nil, err
 	}
 	// This checks the format: migrate only reads a database that is up to date, and fails on any other.
-	if err := migrate(ctx, readers, goose.DialectSQLite3); err != nil {
+	if err := migrate(ctx, readers, path); err != nil {
 		return nil, errors.Join(err, readers.Close())
 	}
 	return &pools{readers: readers, readOnlyCause: cause}, nil

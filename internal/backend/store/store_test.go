@@ -3,6 +3,7 @@ package store_test
 import (
 	"database/sql"
 	"errors"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -37,6 +38,24 @@ func TestReplicasSetUpAndCountTogether(t *testing.T) {
 		}
 		replicas.Wait()
 	})
+}
+
+func TestManyCanOpenANewSQLiteFileAtOnce(t *testing.T) {
+	for range 10 {
+		path := filepath.Join(t.TempDir(), store.File)
+		var openers sync.WaitGroup
+		for range 12 {
+			openers.Go(func() {
+				db, err := store.Open(t.Context(), path)
+				if err != nil {
+					t.Error(err)
+					return
+				}
+				_ = db.Close()
+			})
+		}
+		openers.Wait()
+	}
 }
 
 func TestAWriteIsAtomicAndAViewIsASnapshot(t *testing.T) {
