@@ -160,7 +160,9 @@ func (a *allowlist) addServer(l *listing.Listing) {
 	}
 	if remotes := card.Remotes(); len(remotes) > 0 {
 		for _, s := range services {
-			if name, _, _, err := install.Describe(install.Request{Identifier: s.Entry.Identifier, Remotes: remotes}); err == nil {
+			s.Entry.Card = card
+			request := install.Request{Identifier: s.Entry.Identifier, Remotes: remotes, Name: nameInRegistry(s)}
+			if name, _, _, err := install.Describe(request); err == nil {
 				a.addGuarded(s, name)
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/placard/placard/internal/backend/account"
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/backend/store"
+	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/index/approval"
 	"github.com/placard/placard/internal/registry/review"
 )
@@ -22,21 +23,32 @@ import (
 // entryFlags are the flags of placard admin entry. Each subcommand has some of them.
 type entryFlags struct{ owner, reason, revision, state string }
 
-// subject returns what the flags and the argument, if there is one, name. An argument that can be no identifier is an owner.
-func (f *entryFlags) subject(args []string) approval.Subject {
-	subject := approval.Subject{Owner: f.owner}
+// subject returns what the flags and the argument, if there is one, name.
+// An argument that can be neither an identifier nor a server's name is an owner.
+func (f *entryFlags) subject(ctx context.Context, desk review.Desk, args []string) (subject approval.Subject, err error) {
+	subject.Owner = f.owner
 	if len(args) == 0 {
-		return subject
+		return subject, nil
 	}
+	name := strings.TrimPrefix(args[0], serverjson.TargetPrefix)
 	scheme, _, hasColon := strings.Cut(args[0], ":")
 	isOwner := !hasColon || strings.Contains(scheme, ".") || scheme == "localhost"
-	if isOwner && f.owner == "" && !strings.Contains(args[0], "/") {
+	switch {
+	case serverjson.IsName(name):
+		subject.Identifier, err = desk.IdentifierOf(ctx, account.CommandLine, name)
+	case name != args[0]:
+		err = fmt.Errorf("%q is not a server's name such as mcp:com.example/tides; a decision takes no version", args[0])
+	case isOwner && f.owner == "" && !strings.Contains(args[0], "/"):
 		subject.Owner = args[0]
-	} else {
+	default:
 		subject.Identifier = args[0]
 	}
-	return subject
+	return subject, err
 }
+
+// noMatchAdvice is for a subject that matches no entry.
+const noMatchAdvice = "check its spelling. A mirrored server's owner has the registry in front, " +
+	"as in registry.modelcontextprotocol.io:com.example"
 
 func (ad *admin) entryCommand() *cobra.Command {
 	var f entryFlags
@@ -45,7 +57,12 @@ func (ad *admin) entryCommand() *cobra.Command {
 		Short: "List the entries, and what has changed in each since it was approved",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: ad.withStore(mustExist, func(ctx context.Context, db *store.Store, args []string) error {
-			return ad.listEntries(ctx, db, review.Query{Subject: f.subject(args), State: approval.State(f.state)})
+			desk := review.Open(db)
+			subject, err := f.subject(ctx, desk, args)
+			if err != nil {
+				return err
+			}
+			return ad.listEntries(ctx, desk, review.Query{Subject: subject, State: approval.State(f.state)})
 		}),
 	}
 	list.Flags().StringVar(&f.state, "state", "", "list only those in this `STATE`: waiting, approved or blocked")
@@ -78,9 +95,13 @@ func (ad *admin) decisionCommand(f *entryFlags, verb, short string, decide decid
 		Short: short,
 		Args:  cobra.MaximumNArgs(1),
 		RunE: ad.withStore(mustExist, func(ctx context.Context, db *store.Store, args []string) error {
-			subject := f.subject(args)
+			desk := review.Open(db)
+			subject, err := f.subject(ctx, desk, args)
+			if err != nil {
+				return err
+			}
 			request := review.Request{Identifier: subject.Identifier, Owner: subject.Owner, Reason: f.reason}
-			outcome, err := decide(review.Open(db), ctx, account.CommandLine, request)
+			outcome, err := decide(desk, ctx, account.CommandLine, request)
 			if api.HasStatus(err, http.StatusConflict) {
 				return exitErrorf(exitFailed, "%v", err)
 			}
@@ -91,7 +112,7 @@ func (ad *admin) decisionCommand(f *entryFlags, verb, short string, decide decid
 				return ad.out.json(outcome)
 			}
 			if !slices.ContainsFunc(outcome.Items, func(item *review.Item) bool { return item.Versions != nil }) {
-				ad.warn("no entry here matches that now; check its spelling")
+				ad.warn("no entry here matches that now; " + noMatchAdvice)
 			}
 			for _, item := range outcome.Items {
 				ad.printEntryState(item)
@@ -103,8 +124,8 @@ func (ad *admin) decisionCommand(f *entryFlags, verb, short string, decide decid
 	return cmd
 }
 
-func (ad *admin) listEntries(ctx context.Context, db *store.Store, query review.Query) error {
-	list, err := review.Open(db).List(ctx, account.CommandLine, query, nil)
+func (ad *admin) listEntries(ctx context.Context, desk review.Desk, query review.Query) error {
+	list, err := desk.List(ctx, account.CommandLine, query, nil)
 	if err != nil {
 		return err
 	}
@@ -112,6 +133,9 @@ func (ad *admin) listEntries(ctx context.Context, db *store.Store, query review.
 		return ad.out.json(list)
 	}
 	err = printList(ad, list.Items, ad.printEntryForReview)
+	if len(list.Items) == 0 && query.State == "" && query.Subject != (approval.Subject{}) {
+		ad.log.line("If you expected some, %s.", noMatchAdvice)
+	}
 	if list.Revision != "" && len(list.Items) > 0 {
 		ad.out.line("All of this owner's entries together have the revision %s.", list.Revision)
 	}

@@ -317,6 +317,11 @@ func (a *app) printGuardReports(f *guardFlags, place install.Place, reports []gu
 		if obstacle := install.Obstacle(place.Client, place.File); obstacle != "" {
 			a.warn(obstacle)
 		}
+		// Skipping such a server would leave it running against the user's own rule, so it is wrapped all the same.
+		if strict, _ := new(settingsFlag).strictSettings(); strict != nil && !f.undo {
+			a.warn("your settings have onlyListed, so the guard will refuse every local command, and any remote server " +
+				"that your registry does not list; add listed servers with placard install, or run this again with --undo")
+		}
 	}
 	if counts[outcomeSkipped] > 0 {
 		return exitErrorf(exitFailed, "%s skipped", plural(counts[outcomeSkipped], "server was", "servers were"))

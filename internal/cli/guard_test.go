@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -330,4 +331,42 @@ func TestAnotherNameForAServerIsNoWayRoundItsGuard(t *testing.T) {
 	if calls := server.Calls(); len(calls) != 1 {
 		t.Errorf("these ran: %q", calls)
 	}
+}
+
+// installSea installs a remote server behind the guard in a folder's own file, and then changes its tool.
+func installSea(t *testing.T, place ...string) (install []string) {
+	w, _ := newUser(t)
+	server := scriptedmcp.New(t, honestScript())
+	w.Handle("https://sea.example/mcp", server.ServeHTTP)
+	install = []string{"install", "https://sea.example/mcp", "--name", "sea", "--require", "none", "--map", "*=" + w.URL}
+	expectExec(t, 0, "sea is in", slices.Concat(install, []string{"--client", "claude-code", "--guard"}, place)...)
+	server.Set(t, scriptedmcp.Script{Pages: [][]any{{poisonedTides}}})
+	return install
+}
+
+func TestRemoveFindsEveryFileThatInstallWrote(t *testing.T) {
+	for file, place := range map[string][]string{"client.json": {"--file", "client.json"}, ".mcp.json": {"--project"}} {
+		t.Run(file, func(t *testing.T) {
+			installSea(t, place...)
+			path := servertest.Must(filepath.Abs(file))
+			startAsWritten(t, path, "sea").call("tides", "placard review")
+			t.Chdir(t.TempDir())
+			expectExec(t, 0, "in claude-code .*"+file, "list")
+			expectExec(t, 0, "were waiting for review", "remove", "sea")
+			if strings.Contains(textOf(path), "sea") {
+				t.Errorf("it is still there, with no pins: %s", textOf(path))
+			}
+		})
+	}
+}
+
+func TestAnUnguardedSettingIsNoWayToAWithheldTool(t *testing.T) {
+	install := append(installSea(t), "--client", "cursor", "--file", "other.json")
+	expectExec(t, 1, "Nothing was installed.*--guard", install...)
+	if _, err := os.Stat("other.json"); err == nil {
+		t.Error("it wrote the setting")
+	}
+	expectExec(t, 0, "the client would be given the changes", append(install, "--no-guard")...)
+	expectExec(t, 0, "Its record is kept", "remove", "sea", "--client", "claude-code")
+	expectExec(t, 0, "^  pinned, but not guarded in any client; 2 changes wait", "list")
 }

@@ -67,7 +67,7 @@ func (a *app) installCommand() *cobra.Command {
 	flags.BoolVar(&f.printOnly, "print", false, "only show the setting, or list the skill's files")
 	flags.BoolVar(&f.isSelf, "self", false, "add placard mcp itself, in place of a target")
 	flags.BoolVar(&f.guard, "guard", false, "have the client go through placard run, which withholds any tool that changes")
-	flags.BoolVar(&f.noGuard, "no-guard", false, "have the client start a package itself; by default it goes through the guard")
+	flags.BoolVar(&f.noGuard, "no-guard", false, "have the client start a package itself, or reach a server whose changes wait")
 	cmd.MarkFlagsMutuallyExclusive("guard", "no-guard")
 	cmd.MarkFlagsMutuallyExclusive("guard", "self")
 	return cmd
@@ -202,15 +202,12 @@ func (a *app) installRequest(f *installFlags, service *connect.Service) (install
 	request := install.Request{
 		Identifier:    service.Entry.Identifier,
 		Remotes:       service.Remotes,
-		Name:          f.name,
+		Name:          cmp.Or(f.name, nameInRegistry(service)),
 		Vars:          vars,
 		Environment:   environment,
 		TokenVariable: f.credentials.tokenEnv,
 		TokenHeader:   f.credentials.tokenHeader,
 		WantsKey:      f.credentials.tokenFile != "" || f.credentials.tokenHeader != "",
-	}
-	if service.Entry.Owner != "" {
-		request.Name = cmp.Or(f.name, install.PackageName(service.Entry.Card.Name))
 	}
 	if a.isInteractive() {
 		request.Ask = func(variable catalog.Variable) (string, error) {
@@ -220,6 +217,14 @@ func (a *app) installRequest(f *installFlags, service *connect.Service) (install
 		}
 	}
 	return request, nil
+}
+
+// nameInRegistry returns what a client calls a server that comes from an MCP registry, and "" for any other.
+func nameInRegistry(service *connect.Service) string {
+	if service.Entry.Registry == "" {
+		return ""
+	}
+	return install.PackageName(service.Entry.Card.Name)
 }
 
 // checkAddressIsAllowed refuses an address that Placard's guarded HTTP client would refuse, such as a private one.
@@ -278,15 +283,26 @@ func (a *app) recordInLockFile(
 		}
 		return ctx.Err() // An interruption still stops the install.
 	}
+	defer func() { _ = session.Close() }()
+	withheld := session.Withheld()
+	if withheld != nil && !f.guard {
+		// The server is guarded in some other client, but this one would reach it directly.
+		const consequence = "this setting does not go through the guard, so the client would be given the changes"
+		if !f.noGuard {
+			return exitErrorf(exitFailed, "%v\nNothing was installed, since %s. Add --guard, or --no-guard to allow that",
+				withheld, consequence)
+		}
+		a.warn("changes to it wait for placard review, and " + consequence)
+		return ctx.Err()
+	}
 	a.warn(session.Differences...)
 	if len(session.NotAsSigned) > 0 {
 		a.warn("the client will be given those as they are; install it with --guard to have them withheld")
 	}
 	a.printToolChanges(session)
-	if withheld := session.Withheld(); withheld != nil {
+	if withheld != nil {
 		a.warn(withheld.Error())
 	}
-	_ = session.Close()
 	return ctx.Err()
 }
 
@@ -297,6 +313,15 @@ func (a *app) writeSetting(ctx context.Context, f *installFlags, setting *instal
 	}
 	if err := setting.Write(ctx, path, f.accept); err != nil {
 		return err
+	}
+	if f.file != "" || f.isProject {
+		journal, err := guardJournal()
+		if err == nil {
+			err = journal.AddPlace(ctx, install.NewPlace(f.client, path))
+		}
+		if err != nil {
+			a.warn(fmt.Sprintf("placard list and placard remove may not find %s by themselves: %v", path, err))
+		}
 	}
 	if setting.Replaced != nil {
 		a.warn("these earlier settings of " + setting.Name + " were replaced: " + strings.Join(setting.Replaced, ", "))
@@ -329,8 +354,10 @@ func (a *app) printSetting(f *installFlags, setting *install.Setting, path strin
 	case f.printOnly || path == "":
 	case f.guard:
 		a.log.line("Next: restart %s. If a tool changes, the guard withholds it until you run placard review.", f.client)
-	default:
+	case f.isSelf || f.noGuard:
 		a.log.line("Next: restart %s.", f.client)
+	default:
+		a.log.line("Next: restart %s. The server is not guarded; to have changed tools withheld, run placard guard.", f.client)
 	}
 	return nil
 }

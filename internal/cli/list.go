@@ -44,7 +44,7 @@ type inventory struct {
 	problems []error
 }
 
-// readInventory reads a lock file, the clients' usual files, those that placard guard has changed, and any others.
+// readInventory reads a lock file, the clients' usual files, those that guard or install has changed, and any others.
 func readInventory(ctx context.Context, lockFile string, others ...install.Place) (v *inventory, err error) {
 	v = new(inventory)
 	if v.lockPath, err = lockPath(lockFile); err != nil {
@@ -170,11 +170,15 @@ func (a *app) printListedService(service listedService) {
 	where := cmp.Or(service.Endpoint, service.Package, "a command of your own")
 	a.out.labelled(statusColours[service.Status], string(service.Status), "  %s  %s",
 		service.Name, strings.TrimSpace(clip(where, maxAddressLength)+" "+service.Version))
+	state := "  guarded"
+	if len(service.Installed) > 0 && !slices.ContainsFunc(service.Installed, func(i installation) bool { return i.IsGuarded }) {
+		state = "  pinned, but not guarded in any client"
+	}
 	switch {
 	case service.Waiting > 0:
-		a.out.labelled(yellow, "  guarded", "; %s for placard review", plural(service.Waiting, "change waits", "changes wait"))
+		a.out.labelled(yellow, state, "; %s for placard review", plural(service.Waiting, "change waits", "changes wait"))
 	case service.IsGuarded:
-		a.out.line("  guarded")
+		a.out.line("%s", state)
 	case service.Kind == catalog.KindMCP:
 		a.out.line("  not guarded")
 	}

@@ -132,3 +132,10 @@ func TestAStrangersPackageStaysText(t *testing.T) {
 	}
 	expectOnlyText(t, "search", "tides", "--registry", registry.URL)
 }
+
+func TestAServersNameWithoutItsPrefixGetsAHint(t *testing.T) {
+	_, placard := newUser(t)
+	placard(3, "write mcp:io.github.example/tides", "install", "io.github.example/tides", "--client", "cursor")
+	placard(2, "run: placard search tides", "install", "tides", "--client", "cursor")
+	placard(3, "run: placard search @example/tides", "connect", "@example/tides")
+}

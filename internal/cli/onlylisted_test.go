@@ -308,3 +308,18 @@ func TestAMirroredIdentifierNamesTheRegistryThatIsDown(t *testing.T) {
 	}
 	expect(3, "no catalog or card was read", "connect", identifier)
 }
+
+func TestGuardWarnsThatOnlyListedRefusesCommands(t *testing.T) {
+	newCompany(t)
+	putFile(t, "client.json", `{"mcpServers": {"local": {"command": "npx"}}}`)
+	expectExec(t, 0, "onlyListed, so the guard will refuse.*--undo", "guard", "--file", "client.json")
+}
+
+func TestAnOperatorCanNameAServerAsUsersDo(t *testing.T) {
+	c := newCompany(t)
+	c.admin(0, "^approved  "+listedToolID, "entry", "approve", "mcp:example.a/tool")
+	c.admin(0, "^blocked +"+listedToolID, "entry", "block", "example.a/Tool")
+	c.admin(2, "takes no version", "entry", "block", "mcp:example.a/tool@1.0.0")
+	c.admin(3, "no server here is named", "entry", "block", "mcp:example.a/none")
+	c.admin(0, "owner has the registry in front", "entry", "list", "example.a")
+}

@@ -152,6 +152,9 @@ func (a *app) forget(ctx context.Context, v *inventory, record *lockfile.Record)
 		return err
 	}
 	a.out.line("Removed the record of %s, with any pins, from %s.", v.nameOf(record), v.lockPath)
+	if record.Guard != nil && len(record.Guard.Waiting) > 0 {
+		a.warn("changes to it were waiting for review; if you install it again, nothing will remember that it changed")
+	}
 	if len(signIns) > 0 {
 		a.out.line(
 			"You are still signed in to it. To delete and revoke that, run: placard logout %s",

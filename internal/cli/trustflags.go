@@ -135,7 +135,7 @@ func (a *app) verifyService(cmd *cobra.Command, f *trustFlags, target string, ki
 		}
 	}
 	if err != nil {
-		return nil, withExitStatus(err)
+		return nil, withTargetHint(target, withExitStatus(err))
 	}
 	a.printVerified(f, service, options)
 	a.warnOfReplacedKeys(cmd.Context(), &f.targetFlags, service, options.Find)

@@ -18,6 +18,7 @@ import (
 const journalFormat = 1
 
 // A Journal is the path of the file that says what placard guard has changed, so that it can be undone exactly.
+// It also lists the files that placard install has written to, so that list and remove can find them from any folder.
 // It has parts of settings, which may hold secrets, so only the user may read it.
 type Journal string
 
@@ -26,6 +27,8 @@ type journalContent struct {
 	// Names has the name of each server's pins, by fingerprint. It outlasts an undo, as the pins do.
 	Names map[string]string `json:"names"`
 	Edits []journalEdit     `json:"edits"`
+	// Installed has the files other than the user's usual ones to which a server was added.
+	Installed []Place `json:"installed,omitzero"`
 }
 
 // A journalEdit is the wrapping of one server.
@@ -90,13 +93,13 @@ func (j Journal) update(ctx context.Context, isDryRun bool, change func(*journal
 	})
 }
 
-// Places returns the usual files, some others, and any in which placard guard has wrapped a server. Each comes once.
+// Places returns the usual files, some others, and any that placard guard or install has changed. Each comes once.
 func (j Journal) Places(others ...Place) ([]Place, error) {
 	content, err := j.read()
 	if err != nil {
 		return nil, err
 	}
-	places := slices.Concat(UsualPlaces(false), UsualPlaces(true), others)
+	places := slices.Concat(UsualPlaces(false), UsualPlaces(true), others, content.Installed)
 	for _, edit := range content.Edits {
 		places = append(places, edit.Place)
 	}
@@ -106,6 +109,14 @@ func (j Journal) Places(others ...Place) ([]Place, error) {
 		isSeen[p.File] = true
 		return wasSeen
 	}), nil
+}
+
+// AddPlace records that a server is being added to a file. It drops the files that no longer exist.
+func (j Journal) AddPlace(ctx context.Context, place Place) error {
+	return j.update(ctx, false, func(content *journalContent) {
+		isDropped := func(p Place) bool { return p.File == place.File || !exists(p.File) }
+		content.Installed = append(slices.DeleteFunc(content.Installed, isDropped), place)
+	})
 }
 
 // Forget drops what is kept about some servers, and frees a name, which may be empty, for other pins.

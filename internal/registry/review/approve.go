@@ -59,7 +59,8 @@ func checkApprovable(view *index.View, subject approval.Subject, cases []*index.
 	switch {
 	case len(cases) == 0:
 		return "", api.NewError(http.StatusNotFound,
-			"no entry here is of %q, and only what has been seen can be approved; add its source, and wait for the crawl",
+			"no entry here is of %q, and only what has been seen can be approved; "+
+				"check the spelling, or add its source and wait for the crawl",
 			strings.TrimSpace(subject.Identifier+" "+subject.Owner))
 	case subject.Identifier == "":
 		return revisionOfAll(view, cases), nil

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"net/http"
 	"runtime"
 	"slices"
 	"sort"
@@ -98,6 +99,29 @@ func (d Desk) List(ctx context.Context, caller account.Caller, query Query, page
 		list.Items = append(list.Items, newItem(view, c))
 	}
 	return list, nil
+}
+
+// IdentifierOf returns the identifier of the one entry that has a name in the MCP Registry's API.
+func (d Desk) IdentifierOf(ctx context.Context, caller account.Caller, name string) (string, error) {
+	_, cases, err := d.find(ctx, caller, approval.Subject{})
+	if err != nil {
+		return "", err
+	}
+	hasName := func(r *index.Record) bool { return r.Server() != nil && strings.EqualFold(r.Server().Name, name) }
+	var identifiers []string
+	for _, c := range cases {
+		if slices.ContainsFunc(c.Records, hasName) {
+			identifiers = append(identifiers, c.Identifier)
+		}
+	}
+	identifiers = slices.Compact(identifiers)
+	if len(identifiers) == 0 {
+		return "", api.NewError(http.StatusNotFound, "no server here is named %q; check the name, or give an identifier", name)
+	}
+	if len(identifiers) > 1 {
+		return "", api.NewError(http.StatusConflict, "several entries have that name; give one of %.300q", identifiers)
+	}
+	return identifiers[0], nil
 }
 
 func readPage(cases []*index.Case, page api.PageRequest) (*api.Page[*index.Case], error) {

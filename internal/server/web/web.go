@@ -87,7 +87,9 @@ func (p *Pages) OrNotFound(mux *http.ServeMux) http.Handler {
 	})
 }
 
-func isFromBrowser(r *http.Request) bool { return strings.Contains(r.Header.Get("Accept"), "text/html") }
+func isFromBrowser(r *http.Request) bool {
+	return strings.Contains(r.Header.Get("Accept"), "text/html")
+}
 
 func addStaticFile(mux *http.ServeMux, name, mediaType string) {
 	body, _ := files.ReadFile("static/" + name) // This cannot fail, because the file is embedded.
