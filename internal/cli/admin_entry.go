@@ -132,7 +132,7 @@ func (ad *admin) listEntries(ctx context.Context, desk review.Desk, query review
 	if ad.asJSON {
 		return ad.out.json(list)
 	}
-	err = printList(ad, list.Items, ad.printEntryForReview)
+	err = printList(ad, list.Items, func(item *review.Item) { ad.printEntryForReview(item, query.Identifier != "") })
 	if len(list.Items) == 0 && query.State == "" && query.Subject != (approval.Subject{}) {
 		ad.log.line("If you expected some, %s.", noMatchAdvice)
 	}
@@ -156,7 +156,8 @@ func (ad *admin) printEntryState(item *review.Item) {
 }
 
 // printEntryForReview prints an entry's state and, if it waits, all that an approval would cover.
-func (ad *admin) printEntryForReview(item *review.Item) {
+// The tools' descriptions are long, so they are printed only if isAlone is set.
+func (ad *admin) printEntryForReview(item *review.Item, isAlone bool) {
 	ad.printEntryState(item)
 	row := func(label, text string) { ad.out.line("  %-10s  %s", label, text) }
 	if item.Reason != "" {
@@ -167,6 +168,9 @@ func (ad *admin) printEntryForReview(item *review.Item) {
 	}
 	for _, change := range item.Changes {
 		row("changed", change)
+	}
+	if diff := item.SettingsDiff(); diff != nil {
+		ad.printDiff(diff)
 	}
 	for _, version := range item.Versions {
 		if !version.IsWaiting {
@@ -180,11 +184,19 @@ func (ad *admin) printEntryForReview(item *review.Item) {
 		for _, p := range offer.Packages {
 			row("package", p.Name)
 		}
+		for _, command := range version.Commands {
+			row("command", command)
+		}
 		if version.Tools != nil {
 			row("tools", strings.Join(slices.Sorted(maps.Keys(version.Tools)), ", "))
 		}
 		if version.LiveTools != nil {
 			row("live tools", strings.Join(slices.Sorted(maps.Keys(version.LiveTools)), ", "))
+		}
+		if isAlone {
+			for _, tool := range version.Definitions {
+				row("tool", tool.Name+": "+showInvisible(tool.ShownDescription()))
+			}
 		}
 	}
 }

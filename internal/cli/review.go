@@ -12,6 +12,7 @@ import (
 	"github.com/placard/placard/internal/client/guard"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/format/definition"
+	"github.com/placard/placard/internal/format/invisible"
 )
 
 type reviewFlags struct {
@@ -178,13 +179,12 @@ func (a *app) printDiff(lines []definition.Line) {
 
 var diffColours = map[string]colour{definition.Removed: red, definition.Added: green, definition.Same: dim}
 
-// showInvisible spells out each character that takes no room or looks like a space. The printer escapes those that act on
-// a terminal. Here a person decides on the text, so those that only hide a message from them count too.
+// showInvisible spells out each character that takes no room or looks like a space. Here a person
+// decides on the text, so even those count that the printer leaves in ordinary text.
 func showInvisible(text string) string {
 	var shown strings.Builder
 	for _, r := range text {
-		isBlank := r == '\u2800' || unicode.In(r, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point)
-		if isBlank || !unicode.IsPrint(r) {
+		if invisible.Is(r) || !unicode.IsPrint(r) {
 			fmt.Fprintf(&shown, "<U+%04X>", r)
 		} else {
 			shown.WriteRune(r)

@@ -5,9 +5,10 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf16"
 	"unicode/utf8"
+
+	"github.com/placard/placard/internal/format/invisible"
 )
 
 // These are the lengths, in characters, to which [clip] cuts each kind of text from a stranger.
@@ -61,16 +62,7 @@ func escape(text, keep string) string {
 
 // isUnsafe reports whether a character could control a terminal, or hide or reorder text.
 func isUnsafe(r rune) bool {
-	switch {
-	case r >= ' ' && r <= '~':
-		return false
-	case r == utf8.RuneError:
-		return true
-	case unicode.Is(unicode.Join_Control, r):
-		// The two joiners are invisible, but they are part of Persian spelling and of emoji.
-		return false
-	}
-	return unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp)
+	return (r < ' ' || r > '~') && (r == utf8.RuneError || invisible.IsSuspect(r))
 }
 
 func isPrintableASCII(text string) bool {

@@ -261,6 +261,21 @@ func (v *View) Cases(wanted approval.Subject) []*Case {
 	return cases
 }
 
+// CountFailed returns how many records of each feed have failed verification. Only operators may see it.
+func (v *View) CountFailed() map[string]int {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	counts := map[string]int{}
+	for _, head := range v.groups {
+		for r := head; r != nil; r = r.nextInGroup {
+			if r.isShown && r.attributes.Value().status == trust.Failed && v.isCurrent(r) {
+				counts[r.feed.Name]++
+			}
+		}
+	}
+	return counts
+}
+
 // casesOfGroup returns a case for each owner that lists an identifier or, unless owner is empty, for that one.
 func (v *View) casesOfGroup(head *Record, owner string) (cases []*Case) {
 	for r := head; r != nil; r = r.nextInGroup {

@@ -47,3 +47,12 @@ func (v *View) ShowsHistoryOf(c PastCopy) bool {
 	}
 	return c.IsServedByPublisher || !slices.ContainsFunc(group, v.isVisible)
 }
+
+// IsOvertaken reports whether a crawled record's source now leads to another version, which the view withholds.
+func (v *View) IsOvertaken(r *Record) bool {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	group := v.group(r.canonicalIdentifier())
+	latest := slices.IndexFunc(group, func(other *Record) bool { return other.feed.Name == r.feed.Name && !other.isPrivate })
+	return r.isKept() || (!r.isMirrored() && latest >= 0 && v.withholds(group[latest]))
+}

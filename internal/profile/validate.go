@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/placard/placard/internal/backend/api"
+	"github.com/placard/placard/internal/format/invisible"
 	"github.com/placard/placard/internal/limit"
 )
 
@@ -95,9 +96,5 @@ func isForbidden(r rune) bool {
 
 // isVisible reports whether a character leaves a mark when it is displayed.
 func isVisible(r rune) bool {
-	const brailleBlank = '\u2800'
-	if r == brailleBlank || unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r) {
-		return false
-	}
-	return unicode.In(r, unicode.Letter, unicode.Number, unicode.Punct, unicode.Symbol)
+	return !invisible.Is(r) && unicode.In(r, unicode.Letter, unicode.Number, unicode.Punct, unicode.Symbol)
 }

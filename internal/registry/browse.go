@@ -46,6 +46,8 @@ type Item struct {
 	Copy string
 	// MatchedTools names a few tools that serve the search, the best first.
 	MatchedTools []string
+	// IsOvertaken is [index.View.IsOvertaken]. Only [Registry.Copies] sets it.
+	IsOvertaken bool
 }
 
 func newItem(view *index.View, record *index.Record) Item {
@@ -133,7 +135,9 @@ func (r *Registry) Copies(ctx context.Context, caller account.Caller, identifier
 	}
 	var items []Item
 	for _, record := range view.Lookup(identifier, nil) {
-		items = append(items, newItem(view, record))
+		item := newItem(view, record)
+		item.IsOvertaken = view.RequiresApproval && view.IsOvertaken(record)
+		items = append(items, item)
 	}
 	if items == nil {
 		return nil, errNotListed

@@ -164,6 +164,9 @@ func toolStates(was, is []listing.Tool) (before, after ard.EntryState) {
 		for _, tool := range tools {
 			if slices.Contains(names, tool.Name) {
 				description := fmt.Sprintf("%.*s", maxTextRunes, tool.Description)
+				if len(description) < len(tool.Description) {
+					description += "…"
+				}
 				state.Tools = append(state.Tools,
 					ard.ToolState{Name: tool.Name, Description: description, Hash: tool.Hash, Signed: tool.Signed})
 			}

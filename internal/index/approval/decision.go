@@ -4,7 +4,11 @@
 // afresh. So no race can approve what nobody saw, and an outage leaves nothing to undo.
 package approval
 
-import "time"
+import (
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
 
 // A State is where an entry stands with the operator.
 type State string
@@ -31,6 +35,8 @@ type Decision struct {
 	At time.Time `json:"at"`
 	// Seen holds the terms of each version that an approval covers, the latest first.
 	Seen []Terms `json:"seen,omitempty"`
+	// Settings holds the remotes and packages of the latest of those, only to show an operator how they have changed since.
+	Settings jsontext.Value `json:"settings,omitzero"`
 	// Kept is the name of the approval's listing in [listing.KeptFeed], if it has one.
 	Kept string `json:"kept,omitzero"`
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"sort"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -31,6 +32,14 @@ type Tool struct {
 
 // IsSignedUnder reports whether a good signature covers the tool, given the present verdict on its server.
 func (t Tool) IsSignedUnder(status trust.Status) bool { return t.Signed && status == trust.Verified }
+
+// ShownDescription returns the description, with a note if the registry may have kept only its start.
+func (t Tool) ShownDescription() string {
+	if utf8.RuneCountInString(t.Description) < limit.Description {
+		return t.Description
+	}
+	return t.Description + "… (The registry keeps no more of this description.)"
+}
 
 // A CompactTool is a tool as a search shows it.
 type CompactTool struct {

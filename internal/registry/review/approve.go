@@ -69,7 +69,7 @@ func checkApprovable(view *index.View, subject approval.Subject, cases []*index.
 			len(cases), cases[0].Owner, cases[1].Owner)
 	}
 	item := newItem(view, cases[0])
-	if !slices.ContainsFunc(item.Versions, func(v Version) bool { return v.Status != trust.Failed }) {
+	if !item.CanBeApproved() {
 		return "", api.NewError(
 			http.StatusConflict,
 			"it has failed verification, so it cannot be approved; placard verify says why",
@@ -148,11 +148,14 @@ func fillApproval(decision, old *approval.Decision, view *index.View, c *index.C
 			// Approving again during an outage must not forget what was seen before it.
 			decision.Seen = append(decision.Seen, *earlier)
 			if isLatest {
-				decision.Kept = old.Kept
+				decision.Kept, decision.Settings = old.Kept, old.Settings
 			}
 			continue
 		}
 		decision.Seen = append(decision.Seen, *terms)
+		if isLatest {
+			decision.Settings = settingsOf(l)
+		}
 		// A mirror holds the older versions anyway.
 		if isLatest && l.Card != nil && l.Card.Packages != nil && record.IsServedByPublisher() {
 			keep, decision.Kept = record.Listing().OnlyPackages(), record.Name()

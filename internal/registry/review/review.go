@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/placard/placard/internal/backend/account"
 	"github.com/placard/placard/internal/backend/api"
@@ -53,12 +54,16 @@ type Item struct {
 	Reason           string         `json:"reason,omitzero" jsonschema:"Of the block or, if there is none, of the last approval."`
 	DecidedBy        string         `json:"decidedBy,omitzero"`
 	DecidedAt        time.Time      `json:"decidedAt,omitzero"`
+
+	ApprovedSettings jsontext.Value `json:"approvedSettings,omitzero" jsonschema:"The settings at the last approval, if it waits."`
 }
 
 // A Version is one version of an [Item].
 type Version struct {
 	approval.Terms `json:",inline"`
 	IsWaiting      bool `json:"waiting,omitzero"`
+	// Contents are given only for a version that waits.
+	Contents `json:",inline"`
 }
 
 // A Query selects items. An empty field matches any.
@@ -99,6 +104,15 @@ func (d Desk) List(ctx context.Context, caller account.Caller, query Query, page
 		list.Items = append(list.Items, newItem(view, c))
 	}
 	return list, nil
+}
+
+// CountFailed returns how many entries of each source have failed verification, whether or not they are hidden.
+func (d Desk) CountFailed(ctx context.Context, caller account.Caller) (map[string]int, error) {
+	view, err := d.view(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	return view.CountFailed(), nil
 }
 
 // IdentifierOf returns the identifier of the one entry that has a name in the MCP Registry's API.
@@ -177,8 +191,12 @@ func newItem(view *index.View, c *index.Case) *Item {
 		}
 		terms := approval.TermsOf(l)
 		version := Version{Terms: *terms, IsWaiting: slices.Contains(c.Waiting, record)}
+		if version.IsWaiting {
+			version.Contents = contentsOf(l)
+		}
 		item.Versions, seen = append(item.Versions, version), append(seen, terms)
 		if version.IsWaiting && c.Approval != nil && c.Approval.Seen != nil {
+			item.ApprovedSettings = c.Approval.Settings
 			item.addChanges(terms.ChangesSince(c.Approval.Nearest(terms)))
 		}
 	}

@@ -137,9 +137,8 @@ func (p *Pages) addListingState(x *exchange, page *checkPage) {
 	if page.IsListed || !p.Site.CurrentConfig().Registry.TakeRequests {
 		return
 	}
-	if source, err := p.Site.Store.Source(ctx, page.Domain); err == nil {
-		page.MayRequestListing, page.RequestedListing = source == nil, source != nil
-	}
+	// A site whose entries are hidden is treated like one that is no source, so that a visitor cannot tell the two apart.
+	page.MayRequestListing = true
 }
 
 // requestListing records a request to have a site listed, if the site has entries. It need not be small enough to check.

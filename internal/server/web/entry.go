@@ -7,7 +7,6 @@ import (
 
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/format/ard"
-	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/format/serverjson"
 	"github.com/placard/placard/internal/profile"
 	"github.com/placard/placard/internal/registry"
@@ -43,13 +42,15 @@ func (p *Pages) showEntry(x *exchange) error {
 	shown := max(0, slices.IndexFunc(copies, func(item registry.Item) bool { return item.Copy == query.Get("copy") }))
 	item := copies[shown]
 	entry := item.Members()
+	// A command reads one source, so only that source's versions can take this one's place.
+	current := slices.IndexFunc(copies, func(c registry.Item) bool { return c.Verification.ListedBy == item.Verification.ListedBy })
 	page := &entryPage{
 		Item:     item,
 		Others:   slices.Concat(copies[:shown], copies[shown+1:]),
-		JSON:     revealHidden(string(ijson.Format(ijson.Value(item.Entry)))),
+		JSON:     indentJSON(item.Entry),
 		Chain:    trustChain(entry, item.Verification),
 		Parts:    coverageOfParts(entry, item.Verification),
-		Usage:    p.usageOf(item, copies[0]),
+		Usage:    p.usageOf(item, copies[current]),
 		Mirrored: item.Record(),
 	}
 	if path, isOwn := strings.CutPrefix(item.Verification.Document, p.Site.Base+"/a/"); isOwn && p.Profiles != nil {

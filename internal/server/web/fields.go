@@ -52,6 +52,11 @@ func skillField(row int, field string) string { return fmt.Sprintf("skills[%d].%
 // inFormsWords returns a problem whose message names its field as the form does, and not as the API does.
 func (x *exchange) inFormsWords(problem *api.Error) *api.Error {
 	label := x.labelOf(problem.Field)
+	for _, filter := range searchFilters {
+		if problem.Field == "query.filter."+filter.path {
+			label = "filter “" + filter.title + "”"
+		}
+	}
 	if match := skillFieldPattern.FindStringSubmatch(problem.Field); match != nil {
 		row, _ := strconv.Atoi(match[1])
 		label = fmt.Sprintf("%s of skill %d", match[2], row+1)

@@ -88,7 +88,8 @@ func comparableState(state ard.EntryState, earlier []ard.ToolState) string {
 			return old.Name == tool.Name && old.Description == tool.Description && old.Hash != tool.Hash
 		}
 		if slices.ContainsFunc(earlier, looksTheSame) {
-			members = members.WithText("definition", "changed in a part that the history does not keep, such as its parameters")
+			members = members.WithText("definition", "changed in a part that the history does not keep, "+
+				"such as its parameters or the end of a long description")
 		}
 		tools = tools.With(tool.Name, members.Value())
 	}

@@ -5,12 +5,9 @@ import (
 
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/backend/store"
-	"github.com/placard/placard/internal/format/ard"
-	"github.com/placard/placard/internal/index"
-	"github.com/placard/placard/internal/limit"
+	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/registry"
 	"github.com/placard/placard/internal/registry/crawl"
-	"github.com/placard/placard/trust"
 )
 
 // sourcesPage is the data for sources.html.
@@ -20,9 +17,13 @@ type sourcesPage struct {
 	Requests []*store.ListingRequest
 	// OnlyWithProblem reports that the page leaves out the sources that have no problem.
 	OnlyWithProblem bool
-	// Failed counts each source's entries that have failed verification, and Index is the search that found them.
-	Failed map[string]int
-	Index  *registry.BrowsePage
+	// Failed counts each source's entries that have failed verification, and AllFailed those of all sources.
+	Failed    map[string]int
+	AllFailed int
+	// RequiresApproval reports that such entries are in the approval queue, and in no search.
+	RequiresApproval bool
+	// Index says how far the indexing has got.
+	Index *registry.BrowsePage
 }
 
 // NextCrawl returns when a source will be read again. A site can put that off with Retry-After.
@@ -55,17 +56,16 @@ func (p *Pages) renderSources(x *exchange, problem error) error {
 	if err != nil {
 		return err
 	}
-	data := sourcesPage{Page: page, Requests: requests, OnlyWithProblem: onlyWithProblem, Failed: map[string]int{}}
-	data.Index, err = p.Registry.Browse(ctx, x.Caller, registry.BrowseRequest{
-		Query:    ard.Query{Filter: map[string]any{statusPath: string(trust.Failed)}},
-		PageSize: 1,
-		Facets:   []index.FacetRequest{{Path: listedByPath, MinCount: 1, Limit: limit.Buckets}},
-	})
-	if err != nil {
+	data := sourcesPage{Page: page, Requests: requests, OnlyWithProblem: onlyWithProblem}
+	data.RequiresApproval = p.Site.CurrentConfig().Registry.Approval == config.ApprovalRequired
+	if data.Index, err = p.Registry.Browse(ctx, x.Caller, registry.BrowseRequest{PageSize: 1}); err != nil {
 		return err
 	}
-	for _, bucket := range data.Index.Facets[listedByPath].Buckets {
-		data.Failed[bucket.Value] = bucket.Count
+	if data.Failed, err = p.desk().CountFailed(ctx, x.Caller); err != nil {
+		return err
+	}
+	for _, count := range data.Failed {
+		data.AllFailed += count
 	}
 	return x.renderForm("sources", data, problem)
 }

@@ -14,6 +14,8 @@ import (
 	"unicode"
 
 	"github.com/placard/placard/catalog"
+	"github.com/placard/placard/internal/format/ijson"
+	"github.com/placard/placard/internal/format/invisible"
 	"github.com/placard/placard/internal/format/shell"
 	"github.com/placard/placard/internal/index/listing"
 )
@@ -49,6 +51,7 @@ var templateFuncs = template.FuncMap{
 	"skillField":     skillField,
 	"formatTime":     formatTime,
 	"hasHidden":      hasHidden,
+	"indentJSON":     indentJSON,
 	"isSafeLink":     isSafeLink,
 	"kindLabel":      kindLabel,
 	"pair":           pair,
@@ -137,12 +140,15 @@ func clip(maxLength int, text string) string {
 // revealHidden puts a visible mark in place of each character that could hide or reorder part of a text.
 func revealHidden(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.In(r, unicode.Cc, unicode.Cf) && !unicode.IsSpace(r) && !unicode.Is(unicode.Join_Control, r) {
+		if invisible.IsSuspect(r) && !unicode.IsSpace(r) {
 			return unicode.ReplacementChar
 		}
 		return r
 	}, text)
 }
+
+// indentJSON returns a stranger's JSON as text to show.
+func indentJSON(value []byte) string { return revealHidden(string(ijson.Format(value))) }
 
 // hasHidden reports whether revealHidden would change a text.
 func hasHidden(text string) bool { return revealHidden(text) != text }

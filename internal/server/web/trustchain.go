@@ -80,7 +80,7 @@ func domainStep(entry ijson.Object, verdict listing.Verification) trustStep {
 		) + "."
 	default:
 		step.State = stepUnproved
-		step.Note = "It does not serve this copy; " + verdict.ListedBy + " lists it."
+		step.Note = "It does not serve this copy; " + cmp.Or(otherHost(entry, verdict), verdict.ListedBy) + " does."
 	}
 	return step
 }

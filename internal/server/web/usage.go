@@ -11,6 +11,7 @@ import (
 	"github.com/placard/placard/internal/client/launch"
 	"github.com/placard/placard/internal/fetch"
 	"github.com/placard/placard/internal/fetch/mcpregistry"
+	"github.com/placard/placard/internal/format/offer"
 	"github.com/placard/placard/internal/format/shell"
 	"github.com/placard/placard/internal/hostname"
 	"github.com/placard/placard/internal/precedence"
@@ -29,6 +30,10 @@ type usage struct {
 	Clients []clientSetup
 	// LowersBar reports that the commands accept an entry that would otherwise be refused.
 	LowersBar bool
+	// IsFromHere reports that they take the entry from this registry, since its source now has something that is not approved.
+	IsFromHere bool
+	// NeedsKey reports that they need the visitor's key for this registry.
+	NeedsKey bool
 	// Inputs names the values that the user must supply.
 	Inputs    []string
 	Endpoints []catalog.Remote
@@ -70,28 +75,49 @@ func (p *Pages) usageOf(item, preferred registry.Item) (u usage) {
 	kind := catalog.KindOf(entry.Text("type"))
 	arguments := p.commandArguments(item)
 	isCardCovered := slices.Contains(verdict.Covers, trust.PartArtifact) || slices.Contains(verdict.Covers, trust.PartURL)
-	canRun := func(offered shownPackage) bool { return offered.Command != "" }
 	switch {
 	case kind != catalog.KindMCP && kind != catalog.KindA2A && kind != catalog.KindSkill:
 		u.WhyNot = "It is no MCP server, A2A agent or skill, so there is nothing to install. Its address is under Details."
 	case !verdict.IsMirrored() && entry.Text("version") != preferred.Members().Text("version"):
 		u.WhyNot, u.Current = "A command always takes the current version, and this is another.", &preferred
+	case item.IsOvertaken && item.Server(entry) == nil:
+		u.WhyNot = "Its publisher now offers something else, which is not approved. A command would take that."
 	case arguments == "":
 		u.WhyNot = "Its name or its source has characters that are not safe to paste into a terminal."
 	case !verdict.ServedByPublisher && verdict.Signer != "" && !isCardCovered:
 		u.WhyNot = "Its address is not signed, and its publisher does not serve this copy, so placard refuses it. " +
 			"Look for it at " + verdict.Signer + "."
-	case (verdict.IsMirrored() || u.Packages != nil) && u.Endpoints == nil && !slices.ContainsFunc(u.Packages, canRun):
+	case kind != catalog.KindSkill && p.offersNothingUsable(item, u):
 		u.WhyNot = "It offers no endpoint, and no package that placard can run."
+		if u.Endpoints != nil || (item.Card != nil && item.Card.Endpoints != nil) {
+			u.WhyNot = "None of its endpoints is one that placard can use, which takes HTTPS and a transport over HTTP."
+		}
 	default:
 		// A mirrored server is never signed, so the commands ask about it and do not refuse.
-		u.LowersBar = !verdict.IsMirrored() && !verdict.Status.AtLeast(trust.Identity)
+		u.IsFromHere, u.NeedsKey = item.IsOvertaken, item.IsPrivate
+		if u.NeedsKey {
+			arguments += " --site-token-env REGISTRY_KEY"
+		}
+		u.LowersBar = !verdict.IsMirrored() && !u.IsFromHere && !verdict.Status.AtLeast(trust.Identity)
 		if u.LowersBar {
 			arguments += " --require none"
 		}
 		p.addCommands(&u, item, kind, arguments)
 	}
 	return u
+}
+
+// offersNothingUsable reports whether an entry's card was read, and has no endpoint or package that a command could use.
+func (p *Pages) offersNothingUsable(item registry.Item, u usage) bool {
+	summary := item.Summary(item.Members())
+	if summary == nil || slices.ContainsFunc(u.Packages, func(offered shownPackage) bool { return offered.Command != "" }) {
+		return false
+	}
+	return !slices.ContainsFunc(summary.Endpoints, func(endpoint offer.Item) bool {
+		// An address with no scheme starts with a variable, which the user fills in.
+		scheme, _, hasScheme := strings.Cut(strings.ToLower(endpoint.Name), "://")
+		return !hasScheme || scheme == "https" || strings.Contains(scheme, "{") || strings.HasPrefix(endpoint.Name, p.Site.Base+"/")
+	})
 }
 
 // addOffers adds an entry's endpoints and packages, in the order in which the commands try them.
@@ -161,6 +187,9 @@ func (p *Pages) commandArguments(item registry.Item) string {
 		if source != mcpregistry.Official {
 			words = append(words, "--registry", source)
 		}
+	case item.IsOvertaken:
+		server := item.Server(item.Members()).Object()
+		words = []string{"mcp:" + server.Text("name") + "@" + server.Text("version"), "--registry", p.Site.Base}
 	case source == domain && p.Site.Base != "https://"+domain:
 		// A site that runs on this machine cannot be found from its domain.
 		words = []string{p.Site.Base, "--entry", identifier}
