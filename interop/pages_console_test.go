@@ -33,9 +33,9 @@ func openConsole(t *testing.T, visibility string) console {
 	return c
 }
 
-func (c console) expectStored(path, member, want string) {
+func (c console) expectStored(member, want string) {
 	c.t.Helper()
-	if got := c.owner.Want(200, "GET "+c.api+path, nil).Text(member); got != want {
+	if got := c.owner.Want(200, "GET "+c.api, nil).Text(member); got != want {
 		c.t.Errorf("%s is %q, want %q", member, got, want)
 	}
 }
@@ -48,11 +48,11 @@ func TestAConflictIsShownAndUndoesNothing(t *testing.T) {
 		c.wantPage(409, c.press("Save"), "changed elsewhere")
 		c.expect("document.querySelector('.diff del').textContent", `-description: "`+theirs+`"`)
 		c.expect(valueOf("description"), "Mine.")
-		c.expectStored("", "description", theirs)
+		c.expectStored("description", theirs)
 	}
 	c.checkAppearance("conflict")
 	c.wantPage(200, c.press("Save"), "Saved.")
-	c.expectStored("", "description", "Mine.")
+	c.expectStored("description", "Mine.")
 
 	// The browser loads the page again, and puts back what was typed.
 	must(0, chromedp.Do(c.ctx, chromedp.SendKeys(chromedp.CSS("[name=description]"), "Typed. ")))
@@ -64,7 +64,7 @@ func TestAConflictIsShownAndUndoesNothing(t *testing.T) {
 		return strings.Contains(text, "Typed.")
 	})
 	c.wantPage(409, c.press("Save"), "From another tab.")
-	c.expectStored("", "description", "From another tab.")
+	c.expectStored("description", "From another tab.")
 
 	c.owner.Want(201, "PUT "+c.api+"/documents/notes", J{"content": "One\nTwo"})
 	c.wantPage(200, chromedp.Navigate(c.page+"/document?name=notes"))
@@ -80,7 +80,7 @@ func TestNothingTypedIsLost(t *testing.T) {
 	c.fill("description", "Typed before publishing.")
 	c.wantPage(200, c.press("Review and publish"), "Typed before publishing.")
 	c.wantPage(200, c.press("Publish this"), "Saved and published.")
-	c.expectStored("", "description", "Typed before publishing.")
+	c.expectStored("description", "Typed before publishing.")
 
 	// A fault in the form does not keep the profile public.
 	c.resize(phoneWidth)
@@ -94,11 +94,11 @@ func TestNothingTypedIsLost(t *testing.T) {
 	)
 	servertest.Eventually(t, func() bool { return c.eval("document.activeElement.name") == "skill-tags" })
 	c.expectInView(".why")
-	c.expectStored("", "visibility", "private")
+	c.expectStored("visibility", "private")
 	c.checkAppearance("invalid")
 	c.eval(valueOf("skill-tags") + " = 'sea'")
 	c.wantPage(200, c.press("Save"), "Saved.")
-	c.expectStored("", "description", "Typed before hiding.")
+	c.expectStored("description", "Typed before hiding.")
 
 	c.fill("skill-name", "Typed as the session ended")
 	must(chromedp.Call(c.ctx, network.ClearBrowserCookies, cdp.Empty{}))
@@ -107,7 +107,7 @@ func TestNothingTypedIsLost(t *testing.T) {
 	c.wantPage(401, chromedp.SendKeys(chromedp.CSS("[name=key]"), "plk_wrong\r"), "Typed as the session ended")
 	c.wantPage(200, chromedp.SendKeys(chromedp.CSS("[name=key]"), c.owner.Key+"\r"), "signed in again")
 	c.wantPage(200, c.press("Send it again"), "Saved.")
-	c.expectStored("", "skills/1/name", "Typed as the session ended")
+	c.expectStored("skills/1/name", "Typed as the session ended")
 
 	c.wantPage(200, c.press("Add a tool server"))
 	c.fill("name", "docs", "displayName", "Docs", "url", "https://docs.example/teamX7q/mcp")
