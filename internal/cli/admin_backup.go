@@ -28,12 +28,12 @@ func (ad *admin) backUp(ctx context.Context, db *store.Store, args []string) err
 	if err := checkDoesNotExist(file); err != nil {
 		return err
 	}
-	folder, removeFolder, err := atomicfile.TempFolder(ctx, filepath.Dir(file), ".placard-backup")
+	copyPath, removeCopy, err := temporaryDatabase(ctx, filepath.Dir(file), ".placard-backup")
 	if err != nil {
 		return fmt.Errorf("cannot write beside %s: %w", file, err)
 	}
-	defer removeFolder()
-	backup, err := store.Open(ctx, "sqlite://"+filepath.Join(folder, store.File))
+	defer removeCopy()
+	backup, err := store.Open(ctx, "sqlite://"+copyPath)
 	if err != nil {
 		return err
 	}
@@ -51,6 +51,21 @@ func (ad *admin) backUp(ctx context.Context, db *store.Store, args []string) err
 	}
 	ad.log.line("It holds private documents, but not the signing key; keep that too.")
 	return ad.printResult(map[string]any{"file": file, "rows": rows}, "Backed up %s to %s.", plural(rows, "row", "rows"), file)
+}
+
+// temporaryDatabase returns the path for a new SQLite file somewhere in parent, and the function that removes it.
+func temporaryDatabase(ctx context.Context, parent, prefix string) (path string, remove func(), err error) {
+	folder, remove, err := atomicfile.TempFolder(ctx, parent, prefix)
+	if err != nil {
+		return "", nil, err
+	}
+	// A temporary folder stays locked, and a migration must be able to lock the database's own folder.
+	inner := filepath.Join(folder, "database")
+	if err := os.Mkdir(inner, 0o700); err != nil {
+		remove()
+		return "", nil, err
+	}
+	return filepath.Join(inner, store.File), remove, nil
 }
 
 // fillBackup copies db into an empty backup, checks the copy, and returns the number of rows.

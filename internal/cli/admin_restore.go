@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 
 	"github.com/spf13/cobra"
 
-	"github.com/placard/placard/internal/atomicfile"
 	"github.com/placard/placard/internal/backend/account"
 	"github.com/placard/placard/internal/backend/store"
 	"github.com/placard/placard/internal/publisher/keys"
@@ -38,12 +36,12 @@ func (ad *admin) restoreCommand() *cobra.Command {
 
 // restore fills db from a backup file. Unless mayReplace is set, db must be empty.
 func (ad *admin) restore(ctx context.Context, db *store.Store, file string, mayReplace bool) error {
-	folder, removeFolder, err := atomicfile.TempFolder(ctx, os.TempDir(), "placard-restore")
+	copyPath, removeCopy, err := temporaryDatabase(ctx, os.TempDir(), "placard-restore")
 	if err != nil {
 		return err
 	}
-	defer removeFolder()
-	backup, err := openCopyOfBackup(ctx, file, filepath.Join(folder, store.File))
+	defer removeCopy()
+	backup, err := openCopyOfBackup(ctx, file, copyPath)
 	if err != nil {
 		return fmt.Errorf("nothing was restored from %s: %w", file, err)
 	}
