@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"regexp"
 	"time"
+	"unicode/utf8"
 
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/backend/store"
@@ -13,13 +14,19 @@ import (
 // Accounts has the operations on accounts, keys and sessions. Those that take a [Caller] refuse all but an operator.
 type Accounts struct{ Store *store.Store }
 
+// maxNameRunes is checked apart from the pattern. A counted repeat of a Unicode class
+// compiles to megabytes, which every command would hold from its start.
+const maxNameRunes = 128
+
 var (
-	namePattern    = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@+-]{0,127}$`)
+	namePattern    = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._@+-]*$`)
 	subjectPattern = regexp.MustCompile(`^[ -~]{1,255}$`) // OpenID Connect Core §2
 )
 
 // IsName reports whether text is a valid name for an account.
-func IsName(text string) bool { return namePattern.MatchString(text) }
+func IsName(text string) bool {
+	return utf8.RuneCountInString(text) <= maxNameRunes && namePattern.MatchString(text)
+}
 
 // Lock locks an account until the transaction ends. It returns a 404 error if there is no such account.
 func Lock(ctx context.Context, tx store.Tx, name string) error {

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/placard/placard/internal/backend/api"
 	"github.com/placard/placard/internal/backend/store"
@@ -21,9 +22,11 @@ const (
 	keyIDLength = 12
 )
 
+const maxLabelRunes = 100
+
 var (
 	keyIDPattern = regexp.MustCompile(`^[a-z2-7]{12}$`)
-	labelPattern = regexp.MustCompile(`^\PC{0,100}$`)
+	labelPattern = regexp.MustCompile(`^\PC*$`)
 )
 
 // hashSecret returns the hash under which an API key or a session is stored.
@@ -39,7 +42,7 @@ type NewKey struct {
 }
 
 func (n NewKey) validate() error {
-	if !labelPattern.MatchString(n.Label) {
+	if utf8.RuneCountInString(n.Label) > maxLabelRunes || !labelPattern.MatchString(n.Label) {
 		return api.Invalid("label", "must be one line of up to 100 characters")
 	}
 	if n.Operator && n.Profile != "" {

@@ -99,7 +99,7 @@ const contentSecurityPolicy = "default-src 'none'; style-src 'self'; img-src 'se
 func (x *exchange) render(status int, name string, data any) error {
 	x.Data = data
 	var page bytes.Buffer
-	if err := templates[name].ExecuteTemplate(&page, "frame", x); err != nil {
+	if err := templates()[name].ExecuteTemplate(&page, "frame", x); err != nil {
 		return err
 	}
 	header := x.w.Header()

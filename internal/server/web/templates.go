@@ -10,6 +10,7 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 	"unicode"
 
@@ -24,7 +25,8 @@ import (
 var files embed.FS
 
 // templates holds a template for each page, by the name of its file without ".html".
-var templates = parseTemplates()
+// They are parsed at the first use, since most commands serve no page.
+var templates = sync.OnceValue(parseTemplates)
 
 // parseTemplates parses each page together with its own copy of the shared templates in templates/frame.
 func parseTemplates() map[string]*template.Template {
