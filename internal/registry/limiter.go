@@ -42,6 +42,8 @@ type workLimiter struct {
 	periodStart time.Time
 	// wasBusy is what [workLimiter.isBusy] found for the previous period.
 	wasBusy bool
+	// lastWork is when a permit was last released.
+	lastWork time.Time
 }
 
 // A permit allows one request to run, once granted is closed.
@@ -142,7 +144,8 @@ func (l *workLimiter) stopWaiting(p *permit) bool {
 func (l *workLimiter) release(p *permit, startedAt time.Time) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.workTime += time.Since(startedAt)
+	l.lastWork = time.Now()
+	l.workTime += l.lastWork.Sub(startedAt)
 	l.addToCounts(p, -1)
 	l.grantFreePermits()
 }
@@ -158,4 +161,11 @@ func (l *workLimiter) isBusy() bool {
 		l.periodStart = time.Now()
 	}
 	return l.wasBusy || l.workTime >= period/10
+}
+
+// isInUse reports whether any request has needed a processor in the last second.
+func (l *workLimiter) isInUse() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.held > 0 || time.Since(l.lastWork) < time.Second
 }

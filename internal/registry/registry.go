@@ -71,6 +71,9 @@ func New(c Config) (*Registry, error) {
 // IsBusy reports whether requests have lately used enough processor time that background work should slow down.
 func (r *Registry) IsBusy() bool { return r.limiter.isBusy() }
 
+// IsInUse reports whether anyone is searching at all, so that work which is never urgent should slow down.
+func (r *Registry) IsInUse() bool { return r.limiter.isInUse() }
+
 // viewFor returns a view of the index, if the caller may read it. Every request reaches the index through this function,
 // or through [Registry.serversFor].
 func (r *Registry) viewFor(ctx context.Context, caller account.Caller) (*index.View, error) {

@@ -56,7 +56,8 @@ func (s *Server) startWatching(ctx context.Context, background *sync.WaitGroup) 
 }
 
 func (s *Server) runProber(ctx context.Context) error {
-	return watch.Prober{Crawler: s.crawler}.Run(ctx, func(outcome string) { s.metrics.probes.WithLabelValues(outcome).Inc() })
+	prober := watch.Prober{Crawler: s.crawler, IsBusy: s.Registry.IsInUse}
+	return prober.Run(ctx, func(outcome string) { s.metrics.probes.WithLabelValues(outcome).Inc() })
 }
 
 // historyPruner returns a task that prunes the history, unless it has lately done so.

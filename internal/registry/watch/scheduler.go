@@ -234,4 +234,4 @@ func (s *scheduler) afterBusyDelay() <-chan time.Time {
 	return nil
 }
 
-func (s *scheduler) isBusy() bool { return s.Crawler.IsBusy != nil && s.Crawler.IsBusy() }
+func (s *scheduler) isBusy() bool { return s.IsBusy != nil && s.IsBusy() }

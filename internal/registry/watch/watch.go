@@ -17,6 +17,8 @@ const Skipped = "skipped"
 type Prober struct {
 	// Crawler has the settings, and shares its manners and its memory budget.
 	Crawler *crawl.Crawler
+	// IsBusy, if set, reports whether other work needs the processor, in which case the prober slows down.
+	IsBusy func() bool
 }
 
 func (p Prober) now() time.Time {
