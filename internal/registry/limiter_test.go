@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 	"testing/synctest"
+	"time"
 )
 
 // occupy starts requests that hold their permits, or wait for them, until the test ends.
@@ -55,6 +56,20 @@ func TestARequestThatGetsNoPermitIsRefusedAndNotRun(t *testing.T) {
 		})
 		if !errors.Is(err, errOverloaded) {
 			t.Errorf("got %v", err)
+		}
+	})
+}
+
+func TestOneShortRequestIsUseButNotLoad(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := newWorkLimiter(2)
+		_ = l.run(t.Context(), "client", costSearch, func() error { return nil })
+		if !l.isInUse() || l.isBusy() {
+			t.Errorf("in use: %v, busy: %v", l.isInUse(), l.isBusy())
+		}
+		time.Sleep(time.Second)
+		if l.isInUse() {
+			t.Error("it is still in use")
 		}
 	})
 }

@@ -43,7 +43,8 @@ func (p *Pages) showEntry(x *exchange) error {
 	item := copies[shown]
 	entry := item.Members()
 	// A command reads one source, so only that source's versions can take this one's place.
-	current := slices.IndexFunc(copies, func(c registry.Item) bool { return c.Verification.ListedBy == item.Verification.ListedBy })
+	source := item.Verification.ListedBy
+	current := slices.IndexFunc(copies, func(c registry.Item) bool { return c.Verification.ListedBy == source })
 	page := &entryPage{
 		Item:     item,
 		Others:   slices.Concat(copies[:shown], copies[shown+1:]),

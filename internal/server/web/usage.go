@@ -116,7 +116,8 @@ func (p *Pages) offersNothingUsable(item registry.Item, u usage) bool {
 	return !slices.ContainsFunc(summary.Endpoints, func(endpoint offer.Item) bool {
 		// An address with no scheme starts with a variable, which the user fills in.
 		scheme, _, hasScheme := strings.Cut(strings.ToLower(endpoint.Name), "://")
-		return !hasScheme || scheme == "https" || strings.Contains(scheme, "{") || strings.HasPrefix(endpoint.Name, p.Site.Base+"/")
+		isOwn := strings.HasPrefix(endpoint.Name, p.Site.Base+"/")
+		return !hasScheme || scheme == "https" || strings.Contains(scheme, "{") || isOwn
 	})
 }
 
