@@ -200,7 +200,7 @@ func (r *Report) addRecord(api *mcpregistry.Client, address string, record *serv
 		Entry:      entry,
 	}
 	found.Status, found.Code = trust.Unsigned, trust.CodeUnsigned
-	found.Reason = fmt.Sprintf("its publisher signed nothing; only the registry at %s vouches that it comes from %s",
+	found.Reason = fmt.Sprintf("no signature comes with it; only the registry at %s vouches that it comes from %s",
 		api.Host, serverjson.Namespace(record.Name))
 	r.Entries = append(r.Entries, found)
 }

@@ -115,7 +115,7 @@ func TestAnEntrysPageClaimsWhatIsProvedAndItsCommandsWork(t *testing.T) {
 	open("tides.example:passage-plan", "Use it", "!Claude Desktop")
 	b.runOffered(w, "placard install")
 
-	open("hub.example:org.sea:charts", "Its publisher has signed nothing", "npx", "<img src=x onerror=")
+	open("hub.example:org.sea:charts", "No signature comes with it", "npx", "<img src=x onerror=")
 	b.checkAppearance("package")
 	b.runOffered(w, "placard install", "--print", "--require", "none") // The last flag answers what a terminal would ask.
 }

@@ -128,7 +128,7 @@ func (s *search) searchMirror(ctx context.Context, m *mirror.Mirror) (answer reg
 		answer.warn("its servers are ranked by words alone: %v", found.ModelErr)
 	}
 	for _, hit := range found.Hits {
-		hit.Listing.Verification.Reason = "its publisher signed nothing; only the registry at " + m.Host() + " vouches for it"
+		hit.Listing.Verification.Reason = "no signature comes with it; only the registry at " + m.Host() + " vouches for it"
 		answer.results = append(answer.results, &candidate{
 			entry: hit.Listing.Members(), score: ard.Score(hit.Score), source: m.URL(),
 			verification: &hit.Listing.Verification,

@@ -370,3 +370,18 @@ func TestAnUnguardedSettingIsNoWayToAWithheldTool(t *testing.T) {
 	expectExec(t, 0, "Its record is kept", "remove", "sea", "--client", "claude-code")
 	expectExec(t, 0, "^  pinned, but not guarded in any client; 2 changes wait", "list")
 }
+
+func TestACommandThatWasRestoredIsNotCalledGuarded(t *testing.T) {
+	newUser(t)
+	putFile(t, ".mcp.json", `{"mcpServers": {"notes": {"command": "node", "args": ["notes.js"]}}}`)
+	expectExec(t, 0, "1 server was changed", "guard", "--client", "claude-code", "--project")
+	expectExec(t, 0, "1 server was changed", "guard", "--client", "claude-code", "--project", "--undo")
+	expectExec(t, 0, "^  pinned, but not guarded", "list")
+	expectExec(t, 0, "the server named notes in claude-code .* was left", "remove", "notes")
+}
+
+func TestInstallingPlacardItselfKeepsTheFlagsThatItTakes(t *testing.T) {
+	newUser(t)
+	expectExec(t, 0, `"mcp",\s*"--allow-net",\s*"10.0.0.0/8"\s*]`,
+		"install", "--self", "--client", "cursor", "--print", "--allow-net", "10.0.0.0/8", "--transport", "sse")
+}

@@ -68,6 +68,9 @@ func (a *app) runInit(ctx context.Context, f *initFlags, typedDomain string) err
 	if result.HasNewKey {
 		a.log.line("Back up the key file: git ignores it, and nothing can sign for these keys without it.")
 	}
+	if len(f.imports.catalogs) > 0 && len(files) == 0 {
+		a.log.line("No tools were saved, so none will be signed. For an MCP server, placard sync reads and saves them.")
+	}
 	a.log.line("Next: check the descriptions in %s, then run placard build -o public", f.config.path)
 	return nil
 }

@@ -100,7 +100,7 @@ func (a *app) runInstall(cmd *cobra.Command, f *installFlags, args []string) err
 		return err
 	}
 	if f.isSelf {
-		return a.installSelf(cmd.Context(), f)
+		return a.installSelf(cmd, f)
 	}
 	target := args[0]
 	err := a.installTarget(cmd, f, target)

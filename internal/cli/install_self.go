@@ -2,17 +2,20 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
 
 	"github.com/placard/placard/internal/client/install"
 )
 
 // installSelf runs placard install --self, which adds placard mcp to another program's settings as a local server.
-func (a *app) installSelf(ctx context.Context, f *installFlags) error {
+func (a *app) installSelf(cmd *cobra.Command, f *installFlags) error {
 	settings, err := readDefaultSettings()
 	if err != nil {
 		return err
@@ -21,7 +24,15 @@ func (a *app) installSelf(ctx context.Context, f *installFlags) error {
 	if err != nil {
 		return err
 	}
-	setting, err := install.Self(f.client, cmp.Or(f.name, "placard"), program, settings.TokenEnvNames())
+	// The user's flags for fetching and for files go to placard mcp, as far as it has them.
+	var flags []string
+	mcpFlags := a.mcpCommand().Flags()
+	for pair := range slices.Chunk(inheritedFlags(cmd), 2) {
+		if mcpFlags.Lookup(strings.TrimPrefix(pair[0], "--")) != nil {
+			flags = append(flags, pair...)
+		}
+	}
+	setting, err := install.Self(f.client, cmp.Or(f.name, "placard"), program, flags, settings.TokenEnvNames())
 	if err != nil {
 		return err
 	}
@@ -30,7 +41,7 @@ func (a *app) installSelf(ctx context.Context, f *installFlags) error {
 		return err
 	}
 	if !f.printOnly {
-		if err := a.writeSetting(ctx, f, setting, path); err != nil {
+		if err := a.writeSetting(cmd.Context(), f, setting, path); err != nil {
 			return err
 		}
 	}

@@ -173,6 +173,8 @@ func (a *app) printListedService(service listedService) {
 	state := "  guarded"
 	if len(service.Installed) > 0 && !slices.ContainsFunc(service.Installed, func(i installation) bool { return i.IsGuarded }) {
 		state = "  pinned, but not guarded in any client"
+	} else if len(service.Installed) == 0 && strings.HasPrefix(service.Identifier, lockfile.CommandPrefix) {
+		state = "  pinned, but not guarded in any client that Placard knows of"
 	}
 	switch {
 	case service.Waiting > 0:

@@ -79,6 +79,13 @@ func (a *app) runRemove(ctx context.Context, f *removeFlags, name string) error 
 			return err
 		}
 	}
+	for _, server := range v.servers {
+		// A command is not recorded, so it can be recognised only while it is behind the guard.
+		if _, isGuarded := server.Run(); record.IsCommand() && !isGuarded && server.Name == name && isChosen(server) {
+			a.warn(fmt.Sprintf("the server named %s in %s was left, since nothing shows that it is the same one",
+				name, describeSetting(server)))
+		}
+	}
 	if len(others) > 0 {
 		a.out.line("Its record is kept, since it is still in %s, as %s.", describeSetting(others[0]), others[0].Name)
 		return nil

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"github.com/placard/placard/internal/format/ard"
+	"github.com/placard/placard/internal/format/definition"
+	"github.com/placard/placard/internal/format/offer"
 	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/internal/limit"
 )
@@ -91,6 +93,8 @@ func (c *comparison) compareParts(old, v listing.Version) {
 			ard.EntryState{Endpoints: firstEndpoints(was, is)},
 			ard.EntryState{Endpoints: firstEndpoints(is, was)},
 		)
+	} else if old.Number.Text == v.Number.Text {
+		c.compareSettings(old, v)
 	}
 	if was, is := statusOf(old), statusOf(v); was != is {
 		c.add(ard.ChangeStatus, v, ard.EntryState{Status: was}, ard.EntryState{Status: is})
@@ -104,6 +108,30 @@ func (c *comparison) compareParts(old, v listing.Version) {
 		c.compareProbes(old, v)
 	}
 	c.compareKeys(old.SigningKeys(), v)
+}
+
+// compareSettings records a change to a server's headers, or to a package's version, arguments or variables.
+// It is for a change that comes with no new version, and so would leave no other record.
+func (c *comparison) compareSettings(old, v listing.Version) {
+	was, is := old.Summary(old.Members()), v.Summary(v.Members())
+	if was == nil || is == nil {
+		return
+	}
+	earlier := slices.Concat(was.Endpoints, was.Packages)
+	isNew := func(item offer.Item) bool { return !slices.Contains(earlier, item) }
+	if !slices.ContainsFunc(slices.Concat(is.Endpoints, is.Packages), isNew) || old.Settings() == nil || v.Settings() == nil {
+		return
+	}
+	lines := map[string][]string{}
+	for _, line := range definition.Diff(string(old.Settings()), string(v.Settings())) {
+		if line.Mark != definition.Same && len(lines[line.Mark]) < limit.ItemsInChange {
+			lines[line.Mark] = append(lines[line.Mark], fmt.Sprintf("%.*s", maxTextRunes, line.Text))
+		}
+	}
+	if len(lines) > 0 {
+		before, after := ard.EntryState{Settings: lines[definition.Removed]}, ard.EntryState{Settings: lines[definition.Added]}
+		c.add(ard.ChangeEndpoint, v, before, after)
+	}
 }
 
 func (c *comparison) compareProbes(old, v listing.Version) {

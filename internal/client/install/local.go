@@ -20,8 +20,8 @@ type localServer struct {
 
 // Self returns the setting that has a client, which must be one of [Clients], start placard mcp as a local server.
 // variables are the environment variables that the server needs to see.
-func Self(client, name, program string, variables []string) (*Setting, error) {
-	server := localServer{Command: program, Args: []string{"mcp"}}
+func Self(client, name, program string, flags, variables []string) (*Setting, error) {
+	server := localServer{Command: program, Args: append([]string{"mcp"}, flags...)}
 	if client == codex {
 		// A token is optional, and some other clients refuse a file that refers to a variable which is not set.
 		server.PassedVariables = variables

@@ -62,8 +62,11 @@ func (c *listCheck) require(ctx context.Context, subject, what string, q listed.
 			return ctx.Err()
 		case err != nil:
 			return notListedError(subject, err.Error())
+		case !isListed && what == "it":
+			return notListedError(subject, "your registry does not list it; ask its operator to approve it")
 		case !isListed:
-			return notListedError(subject, "your registry does not list "+what+"; ask its operator to approve it")
+			return notListedError(subject, "your registry does not list "+what+"; if the registry has moved on to a later "+
+				"release, install it again with --accept, and otherwise ask its operator to approve it")
 		}
 	}
 	return nil

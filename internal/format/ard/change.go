@@ -49,6 +49,7 @@ type EntryState struct {
 	Version   string      `json:"version,omitzero"`
 	Status    string      `json:"status,omitzero"`
 	Endpoints []string    `json:"endpoints,omitempty" jsonschema:"URLs, and packages as a type and a name."`
+	Settings  []string    `json:"settings,omitempty" jsonschema:"The first of the headers, arguments and variables that differ."`
 	Live      string      `json:"live,omitzero"`
 	Keys      []string    `json:"keys,omitempty" jsonschema:"The RFC 7638 thumbprints of the keys that sign."`
 	Tools     []ToolState `json:"tools,omitempty" jsonschema:"The first of the tools that differ."`

@@ -9,7 +9,7 @@ import (
 // Summary says in one line what changed. It quotes strangers, so escape it before display.
 func (c *Change) Summary() string {
 	if c.Before.isEmpty() && c.After.isEmpty() {
-		return "no details are shown"
+		return "the registry shows the details only to its operators"
 	}
 	switch c.Kind {
 	case ChangeAdded:
@@ -23,11 +23,11 @@ func (c *Change) Summary() string {
 }
 
 func (s *EntryState) isEmpty() bool {
-	return s.Version+s.Status+s.Live+s.ToolsDigest == "" && len(s.Endpoints)+len(s.Keys)+len(s.Tools) == 0
+	return s.Version+s.Status+s.Live+s.ToolsDigest == "" && len(s.Endpoints)+len(s.Settings)+len(s.Keys)+len(s.Tools) == 0
 }
 
 func (s *EntryState) text() string {
-	parts := slices.Concat([]string{s.Version, s.Status, s.Live}, s.Endpoints, s.Keys)
+	parts := slices.Concat([]string{s.Version, s.Status, s.Live}, s.Endpoints, s.Settings, s.Keys)
 	return cmp.Or(strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), ", "), "none")
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/format/binding"
 	"github.com/placard/placard/internal/format/definition"
@@ -63,6 +65,21 @@ func (l *Listing) Summary(entry ijson.Object) *CardSummary {
 		return &CardSummary{Offer: offer.OfServerJSON(entry.Get("data"))}
 	}
 	return l.Card
+}
+
+// Settings returns the members of an MCP server's server.json that say how it is reached or run, or nil if it has none.
+func (l *Listing) Settings() jsontext.Value {
+	server := l.Server(l.Members()).Object()
+	var settings ijson.Object
+	for _, name := range []string{"remotes", "packages"} {
+		if value := server.Get(name); value != nil {
+			settings = settings.With(name, value)
+		}
+	}
+	if settings == nil {
+		return nil
+	}
+	return jsontext.Value(settings.Value())
 }
 
 // isOutage reports whether a code says that something could not be fetched, and so says nothing against the publisher.

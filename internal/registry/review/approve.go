@@ -154,7 +154,7 @@ func fillApproval(decision, old *approval.Decision, view *index.View, c *index.C
 		}
 		decision.Seen = append(decision.Seen, *terms)
 		if isLatest {
-			decision.Settings = settingsOf(l)
+			decision.Settings = l.Settings()
 		}
 		// A mirror holds the older versions anyway.
 		if isLatest && l.Card != nil && l.Card.Packages != nil && record.IsServedByPublisher() {

@@ -8,7 +8,6 @@ import (
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/launch"
 	"github.com/placard/placard/internal/format/definition"
-	"github.com/placard/placard/internal/format/ijson"
 	"github.com/placard/placard/internal/index/listing"
 	"github.com/placard/placard/trust"
 )
@@ -21,7 +20,7 @@ type Contents struct {
 }
 
 func contentsOf(l *listing.Listing) Contents {
-	contents := Contents{Settings: settingsOf(l), Definitions: slices.Clone(l.Tools)}
+	contents := Contents{Settings: l.Settings(), Definitions: slices.Clone(l.Tools)}
 	if l.Probe != nil {
 		// A live tool that differs from the listed one is shown beside it.
 		for _, live := range l.Probe.Tools {
@@ -40,21 +39,6 @@ func contentsOf(l *listing.Listing) Contents {
 		}
 	}
 	return contents
-}
-
-// settingsOf returns the members of an MCP server's server.json that say how it is reached or run, or nil if it has none.
-func settingsOf(l *listing.Listing) jsontext.Value {
-	server := l.Server(l.Members()).Object()
-	var settings ijson.Object
-	for _, name := range []string{"remotes", "packages"} {
-		if value := server.Get(name); value != nil {
-			settings = settings.With(name, value)
-		}
-	}
-	if settings == nil {
-		return nil
-	}
-	return jsontext.Value(settings.Value())
 }
 
 // SettingsDiff compares the settings that were last approved with those of the latest version that waits.

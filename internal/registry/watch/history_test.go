@@ -219,3 +219,26 @@ func TestAStrangersTextStaysTextInTheFeed(t *testing.T) {
 	equal(t, feed.Entries[0].Content.Type, "")
 	equal(t, feed.Entries[0].Content.Text, markup+"\ufffd\ufffd, unsigned (listed by example.com)")
 }
+
+func TestOtherArgumentsUnderTheSameVersionAreOneChange(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, SQLite(t), "", "")
+	step := func(version, packageVersion, argument, kinds string) []Answer {
+		t.Helper()
+		card := ServerJSON(version).With("packages", []J{{
+			"registryType": "npm", "identifier": "tides", "version": packageVersion, "transport": J{"type": "stdio"},
+			"packageArguments": []J{{"type": "positional", "value": argument}},
+		}})
+		f.web.Put(home+"tides.json", card)
+		f.web.Put(catalogURL, Catalog(Entry("example.com", "tides").With("version", version)))
+		f.crawl("example.com")
+		return f.expect(kinds)
+	}
+	step("1.0.0", "1.0.0", "read", "added")
+	change := step("1.0.0", "1.0.0", "write", "endpoint")[0]
+	equal(t, change.At("before/settings"), []string{`packages[0].packageArguments[0].value: "read"`})
+	equal(t, change.At("after/settings"), []string{`packages[0].packageArguments[0].value: "write"`})
+	step("1.0.0", "1.0.0", "write", "")
+	step("1.0.0", "1.0.1", "write", "endpoint")
+	step("1.1.0", "1.1.0", "write", "version")
+}

@@ -97,6 +97,9 @@ func comparableState(state ard.EntryState, earlier []ard.ToolState) string {
 	if state.Endpoints != nil {
 		members = members.With("endpoints", ijson.Marshal(state.Endpoints))
 	}
+	if state.Settings != nil {
+		members = members.With("settings", ijson.Marshal(state.Settings))
+	}
 	if state.Keys != nil {
 		members = members.With("keys", ijson.Marshal(state.Keys))
 	}

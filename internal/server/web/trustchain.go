@@ -65,7 +65,7 @@ func domainStep(entry ijson.Object, verdict listing.Verification) trustStep {
 		_, step.Value, _ = strings.Cut(verdict.Owner, ":")
 		step.Title = "Namespace"
 		step.State = stepUnproved
-		step.Note = "The MCP registry at " + verdict.ServedBy + " vouches for it. The publisher has signed nothing."
+		step.Note = "The MCP registry at " + verdict.ServedBy + " vouches for it. No signature comes with it."
 	case verdict.ServedByPublisher && otherHost(entry, verdict) != "" && verdict.Status != trust.Verified:
 		step.State = stepUnproved
 		step.Note = "Its subdomain " + otherHost(entry, verdict) + " serves this entry, and someone else may run that."
