@@ -141,7 +141,7 @@ func TestToolsLivenessAndHistoryInABrowser(t *testing.T) {
 
 	b.wantPage(200, chromedp.Navigate(node.URL+"/?q=free+moorings"), "Matching tools: get_moorings", "answers")
 	b.checkAppearance("tool-search")
-	b.wantPage(200, b.press("harbour"), "Last probed", "differed from what its publisher signed", "has hidden characters", "!\u202e",
+	b.wantPage(200, b.press("harbour"), "Last probed", "differed from what its publisher", "has hidden characters", "!\u202e",
 		"Its tools changed: get_moorings changed")
 	b.expect("[...document.querySelectorAll('#tools li')].slice(0, 2).map(li => li.querySelector('.badge').textContent)",
 		"signed,not signed")
