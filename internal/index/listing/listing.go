@@ -30,8 +30,7 @@ type Listing struct {
 	// Remote is the first endpoint in the entry's card. It is nil unless the card can be relied on to name one.
 	Remote *catalog.Remote
 	// ServerJSON is a crawled MCP server as a server.json with no "$schema". It says nothing of a server that has failed
-	// verification,
-	// beyond what that claims to be. Read it through [Listing.Server].
+	// verification, beyond what that claims to be. Read it through [Listing.Server].
 	ServerJSON jsontext.Value
 	// Probe is nil unless the entry has an endpoint that can be probed.
 	Probe     *Probe

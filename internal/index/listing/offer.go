@@ -6,6 +6,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/format/binding"
 	"github.com/placard/placard/internal/format/definition"
@@ -65,6 +66,15 @@ func (l *Listing) Summary(entry ijson.Object) *CardSummary {
 		return &CardSummary{Offer: offer.OfServerJSON(entry.Get("data"))}
 	}
 	return l.Card
+}
+
+// ServerCard returns an MCP server's server.json as a card, or nil if it has none that can be read.
+func (l *Listing) ServerCard() *catalog.Card {
+	card, err := (&catalog.Entry{Data: []byte(l.Server(l.Members()))}).InlineCard()
+	if err != nil {
+		return nil
+	}
+	return card
 }
 
 // Settings returns the members of an MCP server's server.json that say how it is reached or run, or nil if it has none.

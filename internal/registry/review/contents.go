@@ -5,7 +5,6 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/launch"
 	"github.com/placard/placard/internal/format/definition"
 	"github.com/placard/placard/internal/index/listing"
@@ -21,6 +20,9 @@ type Contents struct {
 
 func contentsOf(l *listing.Listing) Contents {
 	contents := Contents{Settings: l.Settings(), Definitions: slices.Clone(l.Tools)}
+	for i, tool := range l.Tools {
+		contents.Definitions[i].Signed = tool.IsSignedUnder(l.Verification.Status)
+	}
 	if l.Probe != nil {
 		// A live tool that differs from the listed one is shown beside it.
 		for _, live := range l.Probe.Tools {
@@ -29,13 +31,11 @@ func contentsOf(l *listing.Listing) Contents {
 			}
 		}
 	}
-	card, err := (&catalog.Entry{Data: []byte(l.Server(l.Members()))}).InlineCard()
-	if err != nil || card == nil {
-		return contents
-	}
-	for _, offered := range card.Packages {
-		if recipe, err := launch.NewRecipe(offered, l.Verification.ListedBy); err == nil {
-			contents.Commands = append(contents.Commands, recipe.Template())
+	if card := l.ServerCard(); card != nil {
+		for _, preview := range launch.Previews(card.Packages, l.Verification.ListedBy) {
+			if preview.Command != "" {
+				contents.Commands = append(contents.Commands, preview.Command)
+			}
 		}
 	}
 	return contents

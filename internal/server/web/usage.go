@@ -37,13 +37,7 @@ type usage struct {
 	// Inputs names the values that the user must supply.
 	Inputs    []string
 	Endpoints []catalog.Remote
-	Packages  []shownPackage
-}
-
-// A shownPackage is a program that an entry offers to run. It has a command, or a reason why it has none.
-type shownPackage struct {
-	catalog.Package
-	Command, WhyNot string
+	Packages  []launch.Preview
 }
 
 // A clientSetup tells a visitor how to add an MCP server or a skill to one client program.
@@ -110,7 +104,7 @@ func (p *Pages) usageOf(item, preferred registry.Item) (u usage) {
 // offersNothingUsable reports whether an entry's card was read, and has no endpoint or package that a command could use.
 func (p *Pages) offersNothingUsable(item registry.Item, u usage) bool {
 	summary := item.Summary(item.Members())
-	if summary == nil || slices.ContainsFunc(u.Packages, func(offered shownPackage) bool { return offered.Command != "" }) {
+	if summary == nil || slices.ContainsFunc(u.Packages, func(offered launch.Preview) bool { return offered.Command != "" }) {
 		return false
 	}
 	return !slices.ContainsFunc(summary.Endpoints, func(endpoint offer.Item) bool {
@@ -127,21 +121,13 @@ func (u *usage) addOffers(item registry.Item) {
 	if item.Remote != nil {
 		remotes = append(remotes, *item.Remote) // It alone has all that its card says.
 	}
-	if card, err := (&catalog.Entry{Data: []byte(item.Server(item.Members()))}).InlineCard(); err == nil && card != nil {
+	if card := item.ServerCard(); card != nil {
 		for _, remote := range card.Remotes() {
 			if item.Remote == nil || remote.URL != item.Remote.URL {
 				remotes = append(remotes, remote)
 			}
 		}
-		for _, offered := range card.Packages {
-			shown := shownPackage{Package: offered}
-			if recipe, err := launch.NewRecipe(offered, item.Verification.ListedBy); err != nil {
-				shown.WhyNot = err.Error()
-			} else {
-				shown.Command = recipe.Template()
-			}
-			u.Packages = append(u.Packages, shown)
-		}
+		u.Packages = launch.Previews(card.Packages, item.Verification.ListedBy)
 	}
 	u.Endpoints = precedence.OrderRemotes(remotes)
 	if u.Endpoints == nil {
