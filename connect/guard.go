@@ -182,6 +182,24 @@ func (s *Session) Withheld() error {
 		ErrWithheld, s.guard.Withheld(), s.guard.ReviewCommand())
 }
 
+// CheckWaiting returns an error that matches [ErrWithheld] if the lock file has changes to the server that wait for review,
+// under this identifier or another. It does not contact the server, so it finds only what an earlier session has seen.
+func (s *Service) CheckWaiting(ctx context.Context) error {
+	if s.lock == nil {
+		return nil
+	}
+	lock, err := lockfile.Read(ctx, s.lock)
+	if err != nil {
+		return err
+	}
+	for _, record := range append(s.guardedAliases(lock), lock.Find(s.lockKey())) {
+		if reason := whyWaiting(s.lock, record); reason != "" {
+			return dial.Errorf(ErrWithheld, "%s", reason)
+		}
+	}
+	return nil
+}
+
 // whyWaiting says that a record, which may be nil, has changes waiting for review. It returns "" if there are none.
 func whyWaiting(store lockfile.Store, record *lockfile.Record) string {
 	if record == nil || record.Guard == nil || len(record.Guard.Waiting) == 0 {

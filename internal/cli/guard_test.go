@@ -371,6 +371,23 @@ func TestAnUnguardedSettingIsNoWayToAWithheldTool(t *testing.T) {
 	expectExec(t, 0, "^  pinned, but not guarded in any client; 2 changes wait", "list")
 }
 
+func TestWaitingChangesStopAnUnguardedSettingEvenIfNoSessionOpens(t *testing.T) {
+	w, server, expect := newSeaUser(t, honestScript())
+	install := []string{"install", "server.json", "--require=none", "--client=cursor", "--file=other.json"}
+	mustExec(t, "install", seaURL, "--require=none", "--client=claude-code", "--guard", "--map", "*="+w.URL)
+	server.Set(t, scriptedmcp.Script{Pages: [][]any{{poisonedTides}}})
+	expect(1, "placard review", "connect", seaURL)
+
+	w.Handle(seaURL, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	putFile(t, "server.json", `{"name": "com.example/other", "version": "1.0.0",
+		"remotes": [{"type": "streamable-http", "url": "`+seaURL+`"}]}`)
+	expect(1, "placard review(?s:.*)Nothing was installed", install...)
+	if _, err := os.Stat("other.json"); err == nil {
+		t.Error("it wrote the setting")
+	}
+	expect(0, "the client would be given the changes", append(install, "--no-guard")...)
+}
+
 func TestACommandThatWasRestoredIsNotCalledGuarded(t *testing.T) {
 	newUser(t)
 	putFile(t, ".mcp.json", `{"mcpServers": {"notes": {"command": "node", "args": ["notes.js"]}}}`)

@@ -281,29 +281,39 @@ func (a *app) recordInLockFile(
 		if errors.Is(err, connect.ErrNeedsKey) && !sendsKey {
 			a.warn("the server wants a key, and the client will send none; install it again with --token-env NAME")
 		}
-		return ctx.Err() // An interruption still stops the install.
+		if err := ctx.Err(); err != nil {
+			return err // An interruption still stops the install.
+		}
+		return a.allowWithheld(f, service.CheckWaiting(ctx))
 	}
 	defer func() { _ = session.Close() }()
 	withheld := session.Withheld()
-	if withheld != nil && !f.guard {
-		// The server is guarded in some other client, but this one would reach it directly.
-		const consequence = "this setting does not go through the guard, so the client would be given the changes"
-		if !f.noGuard {
-			return exitErrorf(exitFailed, "%v\nNothing was installed, since %s. Add --guard, or --no-guard to allow that",
-				withheld, consequence)
+	if withheld == nil || f.guard {
+		a.warn(session.Differences...)
+		if len(session.NotAsSigned) > 0 {
+			a.warn("the client will be given those as they are; install it with --guard to have them withheld")
 		}
-		a.warn("changes to it wait for placard review, and " + consequence)
-		return ctx.Err()
+		a.printToolChanges(session)
 	}
-	a.warn(session.Differences...)
-	if len(session.NotAsSigned) > 0 {
-		a.warn("the client will be given those as they are; install it with --guard to have them withheld")
-	}
-	a.printToolChanges(session)
-	if withheld != nil {
+	return cmp.Or(a.allowWithheld(f, withheld), ctx.Err())
+}
+
+// allowWithheld refuses a setting that would lead a client round the guard to changes that it withholds, unless the
+// user has asked for that. withheld is the error that reports those changes, or nil. Any other error is returned.
+func (a *app) allowWithheld(f *installFlags, withheld error) error {
+	const consequence = "this setting does not go through the guard, so the client would be given the changes"
+	switch {
+	case !errors.Is(withheld, connect.ErrWithheld):
+		return withheld
+	case f.guard:
 		a.warn(withheld.Error())
+	case f.noGuard:
+		a.warn("changes to it wait for placard review, and " + consequence)
+	default:
+		return exitErrorf(exitFailed, "%v\nNothing was installed, since %s. Add --guard, or --no-guard to allow that",
+			withheld, consequence)
 	}
-	return ctx.Err()
+	return nil
 }
 
 // writeSetting adds a setting to the client's file, if it has one, and warns of any values that it replaced.
