@@ -16,7 +16,7 @@ import (
 
 // installSelf runs placard install --self, which adds placard mcp to another program's settings as a local server.
 func (a *app) installSelf(cmd *cobra.Command, f *installFlags) error {
-	settings, err := readDefaultSettings()
+	settings, err := f.settings.read()
 	if err != nil {
 		return err
 	}
