@@ -213,7 +213,7 @@ func TestImportingACatalogKeepsItsIdentifiers(t *testing.T) {
 		Entry("example.com", "local").With("url", "http://10.0.0.1"),
 		Nested("example.com", "agent:x", Catalog(agent)),
 	))
-	placard(0, `local" was left out`, "init", "example.com", "--from", "example.com")
+	placard(0, `local" was left out(?s:.*)No tools were saved.*placard sync`, "init", "example.com", "--from", "example.com")
 	placard(0, "4 entries", "build")
 	got := placard(0, `"description": "yes: # \\"no\\"\\n- é",\s+"tags": \[\s+"007",\s+"null"`,
 		"verify", "public", "--require", "verified", "--json")

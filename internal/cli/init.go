@@ -8,6 +8,7 @@ import (
 
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/publisher/scaffold"
+	"github.com/placard/placard/internal/publisher/scaffold/importer"
 )
 
 type initFlags struct {
@@ -68,7 +69,7 @@ func (a *app) runInit(ctx context.Context, f *initFlags, typedDomain string) err
 	if result.HasNewKey {
 		a.log.line("Back up the key file: git ignores it, and nothing can sign for these keys without it.")
 	}
-	if len(f.imports.catalogs) > 0 && len(files) == 0 {
+	if len(f.imports.catalogs) > 0 && !importer.HasDefinitions(files) {
 		a.log.line("No tools were saved, so none will be signed. For an MCP server, placard sync reads and saves them.")
 	}
 	a.log.line("Next: check the descriptions in %s, then run placard build -o public", f.config.path)

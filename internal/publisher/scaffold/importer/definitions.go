@@ -98,9 +98,9 @@ func (d *Importer) withDefinitions(server ijson.Object, name string, live *liveS
 // addDefinitionsFile adds a file for a resource, under a name that is free, and returns that name.
 func (d *Importer) addDefinitionsFile(resource string, content ijson.Value) string {
 	base := strings.ReplaceAll(resource, ":", "-")
-	name := base + ".definitions.json"
+	name := base + definitionsSuffix
 	for n := 2; d.isTaken(name); n++ {
-		name = fmt.Sprintf("%s-%d.definitions.json", base, n)
+		name = fmt.Sprintf("%s-%d%s", base, n, definitionsSuffix)
 	}
 	d.addJSONFile(name, content)
 	return name
@@ -136,4 +136,16 @@ func (d *Importer) withBoundDefinitions(artifact ijson.Object, entry discover.En
 	}
 	file := d.addDefinitionsFile(name, definition.Saved(entry.Definitions).Value())
 	return artifact.With("mcp", server.WithText("definitions", file).Value())
+}
+
+const definitionsSuffix = ".definitions.json"
+
+// HasDefinitions reports whether any of the files that were imported holds a server's tools.
+func HasDefinitions(files map[string][]byte) bool {
+	for name := range files {
+		if strings.HasSuffix(name, definitionsSuffix) {
+			return true
+		}
+	}
+	return false
 }
