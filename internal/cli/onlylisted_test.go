@@ -129,7 +129,8 @@ func TestOnlyListedRefusesBeforeAnythingIsSent(t *testing.T) {
 	// The registry has not seen this yet, and so still lists the identifiers.
 	c.publish(unlistedURL, "2.0.0")
 	c.expect(1, notListedText+" it with the endpoint", "connect", listedID, "--accept")
-	c.expect(1, notListedText+" it with the package", "install", listedToolID, "--client", "vscode", "--print", "--accept")
+	c.expect(1, notListedText+" it with the package.*install it again with --accept",
+		"install", listedToolID, "--client", "vscode", "--print", "--accept")
 	if c.web.Requests(unlistedURL) != 0 {
 		t.Error("a request reached an endpoint that is not listed")
 	}

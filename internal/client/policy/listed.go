@@ -53,8 +53,8 @@ type listCheck struct {
 	asker *listed.Asker
 }
 
-// require returns nil if each list has an item that holds. what completes "your registry does not list".
-func (c *listCheck) require(ctx context.Context, subject, what string, q listed.Question, holds func(offer.Listed) bool) error {
+// require returns nil if each list has an item that holds. whyNot is the reason that is given otherwise.
+func (c *listCheck) require(ctx context.Context, subject, whyNot string, q listed.Question, holds func(offer.Listed) bool) error {
 	for _, registries := range c.Lists {
 		isListed, err := c.asker.Lists(ctx, registries, q, holds)
 		switch {
@@ -62,14 +62,19 @@ func (c *listCheck) require(ctx context.Context, subject, what string, q listed.
 			return ctx.Err()
 		case err != nil:
 			return notListedError(subject, err.Error())
-		case !isListed && what == "it":
-			return notListedError(subject, "your registry does not list it; ask its operator to approve it")
 		case !isListed:
-			return notListedError(subject, "your registry does not list "+what+"; if the registry has moved on to a later "+
-				"release, install it again with --accept, and otherwise ask its operator to approve it")
+			return notListedError(subject, whyNot)
 		}
 	}
 	return nil
+}
+
+const unlisted = "your registry does not list it; ask its operator to approve it"
+
+// unlistedAs is the reason for a server that the registry may list in another form. It completes "does not list".
+func unlistedAs(format string, args ...any) string {
+	return "your registry does not list " + fmt.Sprintf(format, args...) + "; if the registry has moved on to a later " +
+		"release, install it again with --accept, and otherwise ask its operator to approve it"
 }
 
 func anyItem(offer.Listed) bool { return true }
@@ -79,14 +84,14 @@ func (c *listCheck) checkTarget(ctx context.Context, target string) error {
 	target = strings.TrimSpace(target)
 	if rest, isName := strings.CutPrefix(target, serverjson.TargetPrefix); isName {
 		name, _, _ := strings.Cut(strings.TrimSpace(rest), "@")
-		return c.require(ctx, target, "it", listed.Question{Name: name}, anyItem)
+		return c.require(ctx, target, unlisted, listed.Question{Name: name}, anyItem)
 	}
 	if urn.Name(target) != "" {
 		_, name, _ := serverjson.SplitIdentifier(target)
-		return c.require(ctx, target, "it", listed.Question{Identifier: target, Name: name}, anyItem)
+		return c.require(ctx, target, unlisted, listed.Question{Identifier: target, Name: name}, anyItem)
 	}
 	if address := possibleEndpoint(target); address != "" {
-		return c.require(ctx, target, "that endpoint", listed.Question{Endpoint: address}, hasEndpoint(address))
+		return c.require(ctx, target, unlistedAs("that endpoint"), listed.Question{Endpoint: address}, hasEndpoint(address))
 	}
 	return nil
 }
@@ -122,7 +127,7 @@ func questionAbout(entry discover.Entry) listed.Question {
 
 func (c *listCheck) checkEntry(ctx context.Context, entry discover.Entry) error {
 	q := questionAbout(entry)
-	if err := c.require(ctx, entry.Identifier, "it", q, anyItem); err != nil {
+	if err := c.require(ctx, entry.Identifier, unlisted, q, anyItem); err != nil {
 		return err
 	}
 	members := ijson.Value(entry.Entry.JSON()).Object()
@@ -132,10 +137,10 @@ func (c *listCheck) checkEntry(ctx context.Context, entry discover.Entry) error 
 		// The download is checked against the entry's digest. With none, only its address can be compared.
 		digest := offer.DigestOf(members)
 		isSame := func(item offer.Listed) bool { return item.Digest == digest && (digest != "" || hasURL(item)) }
-		return c.require(ctx, entry.Identifier, "this content for it", q, isSame)
+		return c.require(ctx, entry.Identifier, unlistedAs("this content for it"), q, isSame)
 	case entry.Card == nil && entry.URL != "":
 		isKnown := func(item offer.Listed) bool { return hasURL(item) || hasEndpoint(entry.URL)(item) }
-		return c.require(ctx, entry.Identifier, fmt.Sprintf("it at %.300q", entry.URL), q, isKnown)
+		return c.require(ctx, entry.Identifier, unlistedAs("it at %.300q", entry.URL), q, isKnown)
 	}
 	return nil
 }
@@ -154,13 +159,13 @@ func (c *listCheck) checkService(ctx context.Context, service *connect.Service) 
 		return c.require(
 			ctx,
 			identifier,
-			fmt.Sprintf("it with the package %.300q and these arguments", wanted.Name),
+			unlistedAs("it with the package %.300q and these arguments", wanted.Name),
 			q,
 			hasPackage,
 		)
 	}
 	requireEndpoint := func(address string) error {
-		return c.require(ctx, identifier, fmt.Sprintf("it with the endpoint %.300q", address), q, hasEndpoint(address))
+		return c.require(ctx, identifier, unlistedAs("it with the endpoint %.300q", address), q, hasEndpoint(address))
 	}
 	if err := requireEndpoint(offer.Endpoint(service.Remotes[0]).Name); err != nil {
 		return err
