@@ -1,6 +1,7 @@
 package history
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"slices"
@@ -113,6 +114,9 @@ func (c *comparison) compareParts(old, v listing.Version) {
 // compareSettings records a change to a server's headers, or to a package's version, arguments or variables.
 // It is for a change that comes with no new version, and so would leave no other record.
 func (c *comparison) compareSettings(old, v listing.Version) {
+	if bytes.Equal(old.Entry, v.Entry) && bytes.Equal(old.ServerJSON, v.ServerJSON) {
+		return // Most comparisons follow a probe, and need not parse either.
+	}
 	was, is := old.Summary(old.Members()), v.Summary(v.Members())
 	if was == nil || is == nil {
 		return
