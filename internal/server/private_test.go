@@ -73,6 +73,28 @@ func TestAPrivateResourceVerifiesWithTheRegistrysToken(t *testing.T) {
 	}
 }
 
+func TestAPrivateEntrysPageOffersCommandsThatSendTheKey(t *testing.T) {
+	member := Start(t, "domain: corp.example\nregistry: {}"+privateResources, SQLite(t)).Account("member", false)
+	for name, needsKey := range map[string]bool{"hush": true, "open": false} {
+		page := Must(member.Try("GET", "/entry?id=urn:air:corp.example:"+name, nil)).Body
+		equal(t, strings.Contains(page, "placard connect"), true)
+		equal(t, strings.Contains(page, "--site-token-env"), needsKey)
+	}
+}
+
+func TestTheCheckPageDoesNotRevealThatASiteIsASource(t *testing.T) {
+	w := NewWeb(t)
+	for _, domain := range []string{"waiting.example", "unknown.example"} {
+		publish(w, domain, Entry(domain, "a"))
+	}
+	node := StartRegistry(t, w, "registry: {approval: required, takeRequests: true, sources: [waiting.example]}")
+	for _, domain := range []string{"waiting.example", "unknown.example"} {
+		if page := Must(node.Try("POST", "/check", "domain="+domain)).Body; !strings.Contains(page, "Ask to have it listed") {
+			t.Errorf("the page for %s is:\n%s", domain, page)
+		}
+	}
+}
+
 func TestARegistryWithNoProfilesTakesAccessTokens(t *testing.T) {
 	issuer := NewIssuer(t)
 	node := Start(t, "domain: demo.localhost\nregistry: {access: keys, oidc: '"+issuer.URL+"'}"+privateResources, SQLite(t))

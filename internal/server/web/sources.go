@@ -17,13 +17,20 @@ type sourcesPage struct {
 	Requests []*store.ListingRequest
 	// OnlyWithProblem reports that the page leaves out the sources that have no problem.
 	OnlyWithProblem bool
-	// Failed counts each source's entries that have failed verification, and AllFailed those of all sources.
-	Failed    map[string]int
-	AllFailed int
+	// Failed counts each source's entries that have failed verification.
+	Failed map[string]int
 	// RequiresApproval reports that such entries are in the approval queue, and in no search.
 	RequiresApproval bool
 	// Index says how far the indexing has got.
 	Index *registry.BrowsePage
+}
+
+// AllFailed counts the entries of all sources that have failed verification.
+func (p sourcesPage) AllFailed() (all int) {
+	for _, count := range p.Failed {
+		all += count
+	}
+	return all
 }
 
 // NextCrawl returns when a source will be read again. A site can put that off with Retry-After.
@@ -63,9 +70,6 @@ func (p *Pages) renderSources(x *exchange, problem error) error {
 	}
 	if data.Failed, err = p.desk().CountFailed(ctx, x.Caller); err != nil {
 		return err
-	}
-	for _, count := range data.Failed {
-		data.AllFailed += count
 	}
 	return x.renderForm("sources", data, problem)
 }
