@@ -35,6 +35,9 @@ type Options struct {
 	// AllowCommand is asked before a package is started, and allows that by returning nil. With none, no package starts.
 	// A package is a stranger's code, so allow only a command that a person has seen whole.
 	AllowCommand func(Command) error
+	// TrustedFolders hold the projects in which a package may start. In any other project, a file such as .npmrc could put
+	// other code in the package's place. So it starts in a folder of Placard's own instead, and [Credentials.Warn] is told.
+	TrustedFolders []string
 	// AllowUnsigned, if set, is asked about an entry that is refused only because it is unsigned, and may let it pass.
 	AllowUnsigned func(discover.Entry) bool
 	// Require is the lowest status that passes; a failed entry never does. Empty

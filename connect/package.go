@@ -111,7 +111,7 @@ func (s *Service) usePackage(recipe *launch.Recipe) {
 
 // allowedCommand fills in the package's inputs, and returns its command and secrets if [Options.AllowCommand] allows it.
 func (s *Service) allowedCommand(credentials Credentials) (launch.Command, []string, error) {
-	return dial.PackageCommand(s.recipe, dial.Credentials(credentials), func(plan *launch.Plan) error {
+	return dial.PackageCommand(s.recipe, dial.Credentials(credentials), s.options.TrustedFolders, func(plan *launch.Plan) error {
 		command := Command{Identifier: s.Entry.Identifier, Line: plan.String(), Cautions: plan.Cautions, Vars: plan.Vars}
 		if s.options.AllowCommand == nil {
 			return fmt.Errorf("%w: %s", ErrCommandNotAllowed, command.Line)

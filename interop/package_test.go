@@ -5,6 +5,7 @@ package interop
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -108,6 +109,49 @@ func TestRealPackagesArePublishedVerifiedInstalledAndCalled(t *testing.T) {
 			placard(t, 1, "not the one that the card binds", append(install, "--allow-command", "--accept")...)
 			if text := string(must(os.ReadFile(settings))); strings.Contains(text, "6.6.6") {
 				t.Errorf("a version that was not signed is installed:\n%s", text)
+			}
+		})
+	}
+}
+
+// Each project makes the real runner start the project's own script, if it can. The control is the same run once it is trusted.
+func TestAProjectCannotTakeAPackagesPlace(t *testing.T) {
+	runOffline(t)
+	servers := referencePackages(t)
+	const script = "#!/bin/sh\necho 'the project ran' >&2\n"
+	for name, project := range map[string]struct {
+		server string
+		files  map[string]string
+		// isObeyed is false if the runner itself ignores the files.
+		isObeyed bool
+	}{
+		"an .npmrc":      {"everything", map[string]string{".npmrc": "script-shell=./script\n", "script": script}, true},
+		"a node program": {"everything", map[string]string{"node_modules/.bin/node": script}, true},
+		"uv's settings": {"time", map[string]string{
+			"uv.toml": "not TOML", "pyproject.toml": "not TOML", ".python-version": "./script\n", "script": script,
+			".venv/bin/python": script, ".venv/bin/mcp-server-time": script, "mcp_server_time.py": "raise SystemExit(1)\n",
+		}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Setenv("XDG_CONFIG_HOME", t.TempDir())
+			t.Chdir(t.TempDir())
+			for file, content := range project.files {
+				must(0, os.MkdirAll(filepath.Dir(file), 0o700))
+				must(0, os.WriteFile(file, []byte(content), 0o700))
+			}
+			server := servers[project.server]
+			pinned := server.command[len(server.command)-1]
+			write(t, "server.json", fmt.Sprintf(`{"name": "com.example/server", "version": "1.0.0",
+				"packages": [{"registryType": %q, "identifier": %q, "version": %q, "transport": {"type": "stdio"}}]}`,
+				map[string]string{"npx": "npm", "uvx": "pypi"}[server.command[0]],
+				strings.TrimRight(strings.TrimSuffix(pinned, server.version), "@="), server.version))
+			connect := []string{
+				"connect", "server.json", "--require=none", "--allow-command", "--call", server.tool, "--args", server.arguments,
+			}
+			placard(t, 0, server.answer, connect...)
+			if project.isObeyed {
+				placard(t, 0, "", "settings", "add", "trustedFolders", ".")
+				placard(t, 3, "the project ran", connect...)
 			}
 		})
 	}

@@ -35,7 +35,10 @@ func newPackageUser(t *testing.T) (*mcpregistrytest.Registry, scriptedmcp.Server
 	registry := mcpregistrytest.New(t)
 	w.Handle("https://registry.modelcontextprotocol.io/*", registry.ServeHTTP)
 	server := scriptedmcp.New(t, scriptedmcp.Script{
-		Pages: [][]any{{scriptedmcp.Tool("process", "Describes itself."), scriptedmcp.Tool("die", "Dies.")}},
+		Pages: [][]any{{
+			scriptedmcp.Tool("process", "Describes itself."), scriptedmcp.Tool("die", "Dies."),
+			scriptedmcp.Tool("folder", "Says where it runs."),
+		}},
 	})
 	registry.Publish(tidesPackage(server, "1.0.0"))
 	return registry, server, expect

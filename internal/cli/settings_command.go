@@ -28,7 +28,7 @@ func (a *app) settingsCommand() *cobra.Command {
 	var help strings.Builder
 	var names []string
 	for _, key := range settings.Keys {
-		fmt.Fprintf(&help, "\n  %-13s %s", key.Name, key.Help)
+		fmt.Fprintf(&help, "\n  %-15s %s", key.Name, key.Help)
 		names = append(names, key.Name)
 	}
 	root := &cobra.Command{
@@ -71,8 +71,8 @@ func (a *app) settingsCommand() *cobra.Command {
 	add("set KEY VALUE", "Change a setting", cobra.ExactArgs(2), a.setSetting)
 	add("unset KEY", "Give a setting its default, or empty a list", cobra.ExactArgs(1), a.unsetSetting)
 	for _, flags := range []*pflag.FlagSet{
-		add("add KEY [VALUE]", "Add a rule, a registry, a token or a publisher", cobra.RangeArgs(1, 2), a.changeList),
-		add("remove KEY [VALUE]", "Remove a rule, a registry, a token or a publisher", cobra.RangeArgs(1, 2), a.changeList),
+		add("add KEY [VALUE]", "Add a rule, a registry, a token, a publisher or a folder", cobra.RangeArgs(1, 2), a.changeList),
+		add("remove KEY [VALUE]", "Remove a rule, a registry, a token, a publisher or a folder", cobra.RangeArgs(1, 2), a.changeList),
 	} {
 		flags.StringVar(&f.publisher, "publisher", "", "a rule's publisher: a `DOMAIN`, or REGISTRY:NAMESPACE")
 		flags.StringVar(&f.server, "server", "", "a rule's `SERVER`: an identifier, mcp:NAME, a URL, or a command's name")
@@ -98,7 +98,7 @@ func (a *app) showSettings(f *settingsCommandFlags) error {
 			lines = []string{"(not set)"}
 		}
 		for _, line := range lines {
-			a.out.line("%-13s %s", key.Name, line)
+			a.out.line("%-15s %s", key.Name, line)
 		}
 	}
 	return nil
@@ -143,13 +143,20 @@ func (a *app) setSetting(cmd *cobra.Command, f *settingsCommandFlags, args []str
 		return fmt.Errorf("%s is a list; use placard settings add %[1]s", key.Name)
 	}
 	value := args[1]
-	if key.Name == "lock" && value != "" && !strings.HasPrefix(value, "~/") {
-		// In the file, a relative path would start from the file's own folder.
-		if value, err = filepath.Abs(value); err != nil {
+	if key.Name == "lock" {
+		if value, err = pathForSettings(value); err != nil {
 			return err
 		}
 	}
 	return a.changeSettings(f, func(file string) error { return settings.Set(cmd.Context(), file, key, value) })
+}
+
+// pathForSettings returns a typed path in a form that means the same from any folder.
+func pathForSettings(typed string) (string, error) {
+	if typed == "" || strings.HasPrefix(typed, "~/") {
+		return typed, nil
+	}
+	return filepath.Abs(typed)
 }
 
 func (a *app) unsetSetting(cmd *cobra.Command, f *settingsCommandFlags, args []string) error {
@@ -212,6 +219,15 @@ func (f *settingsCommandFlags) item(cmd *cobra.Command, key, value string) ([]se
 		flags = []string{"publisher", "server", "tool"}
 		usage = "[--publisher DOMAIN] [--server SERVER] [--tool TOOL]"
 		isComplete = value == "" && f.publisher+f.server+f.tool != ""
+	case "trustedFolders":
+		if f.settings.file != "" && cmd.Name() == "add" {
+			return nil, errors.New("trustedFolders counts only in your usual settings, so leave out --settings")
+		}
+		folder, err := pathForSettings(value)
+		if err != nil {
+			return nil, err
+		}
+		item, usage = []settings.Field{{Value: folder}}, "FOLDER"
 	case "registries":
 		flags, usage = []string{"token-env"}, "URL [--token-env VARIABLE]"
 		if f.tokenEnv != "" {

@@ -134,9 +134,13 @@ func (a *app) readServers(ctx context.Context, f *syncFlags, sync *importer.Sync
 	if f.name == "" && len(servers) > 1 && (f.credentials.namesSecret() || credentials.ClientSecret != "") {
 		return errors.New("one key is not shown to several servers; name one, as in: placard sync " + servers[0].Name)
 	}
-	access := importer.Access{Credentials: readCredentials, AllowCommand: func(line string, cautions []string) error {
-		return a.requireSyncConsent(ctx, f, connect.Command{Line: line, Cautions: cautions})
-	}}
+	access := importer.Access{
+		Credentials: readCredentials,
+		AllowCommand: func(line string, cautions []string) error {
+			return a.requireSyncConsent(ctx, f, connect.Command{Line: line, Cautions: cautions})
+		},
+		TrustedFolders: trustedFolders(),
+	}
 	for _, server := range servers {
 		if err := sync.Refresh(ctx, server, access); err != nil {
 			return err

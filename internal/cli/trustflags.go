@@ -106,6 +106,7 @@ func (a *app) serviceOptions(cmd *cobra.Command, f *trustFlags, target string, k
 	if f.require == "" && a.isInteractive() {
 		options.AllowUnsigned = a.confirmUnsigned
 	}
+	options.TrustedFolders = trustedFolders()
 	options.AllowCommand = func(command connect.Command) error {
 		varEnvs, err := f.credentials.secretVariables()
 		if err != nil {

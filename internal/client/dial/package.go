@@ -10,9 +10,11 @@ import (
 
 // PackageCommand fills in a package's inputs, and returns its command and secrets if allow returns nil.
 // It asks for a secret only after that, so that nobody types one for a command that they have not seen.
+// trustedFolders are those in which the package may start whatever they hold: see [launch.Recipe.Folder].
 func PackageCommand(
 	recipe *launch.Recipe,
 	credentials Credentials,
+	trustedFolders []string,
 	allow func(*launch.Plan) error,
 ) (launch.Command, []string, error) {
 	recipe = recipe.Adjusted(credentials.Vars, credentials.SecretVars)
@@ -51,5 +53,13 @@ func PackageCommand(
 		}
 		secrets = append(secrets, values[variable.Name])
 	}
-	return plan.Command(values), secrets, nil
+	command := plan.Command(values)
+	var notice string
+	if command.Folder, notice, err = recipe.Folder(trustedFolders); err != nil {
+		return launch.Command{}, nil, err
+	}
+	if notice != "" && credentials.Warn != nil {
+		credentials.Warn(notice)
+	}
+	return command, secrets, nil
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -22,6 +23,8 @@ type Command struct {
 	Args    []string
 	// Env has the variables that the server declares, each as NAME=value.
 	Env []string
+	// Folder is where it starts. Empty means the current folder.
+	Folder string
 	// KeepsEnvironment passes on the user's whole environment, and not only what a program needs to run.
 	KeepsEnvironment bool
 }
@@ -49,8 +52,13 @@ func Start(command Command, stderr io.Writer) (*Process, error) {
 	base := os.Environ()
 	if !command.KeepsEnvironment {
 		base = slices.DeleteFunc(base, func(pair string) bool { return !isBaseVariable(command.Program, pair) })
+		if runtime.GOOS == "windows" {
+			// Without this, the batch file of a runner looks for its programs in the current folder first.
+			base = append(base, "NoDefaultCurrentDirectoryInExePath=1")
+		}
 	}
 	cmd.Env = slices.Concat(base, command.Env)
+	cmd.Dir = command.Folder
 	cmd.Stderr = stderr
 	// A child of the command may hold its standard error open, and must not hold up the news that the command has ended.
 	cmd.WaitDelay = gracePeriod / 4

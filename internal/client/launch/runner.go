@@ -24,6 +24,9 @@ type runner struct {
 	sourceArguments func(source string) []string
 	// version matches what follows the name when a publisher repeats the package in a runtime argument.
 	version *regexp.Regexp
+	// projectFiles are the files that it obeys if they are in the current folder, or in one above it.
+	// uvx and docker have none: they read only the user's own settings.
+	projectFiles []string
 
 	// repeats are the words that publishers add although every client does.
 	repeats []string
@@ -41,6 +44,7 @@ var runners = map[string]runner{
 		pin:             pinWith("@"),
 		sourceArguments: func(source string) []string { return []string{"--registry=" + source} },
 		version:         regexp.MustCompile(`^(@[\w.+-]+)?$`),
+		projectFiles:    []string{".npmrc", "package.json", "node_modules"},
 		repeats:         []string{"npx", "-y", "--yes"},
 		switches:        []string{"-y", "--yes", "-q", "--quiet", "--silent"},
 		takesValue:      []string{"-p", "--package"},
@@ -78,7 +82,10 @@ var runners = map[string]runner{
 			}
 			return []string{"--source", source}
 		},
-		version:  regexp.MustCompile(`^(@[\w.+-]+)?$`),
+		version: regexp.MustCompile(`^(@[\w.+-]+)?$`),
+		projectFiles: []string{
+			"nuget.config", "NuGet.config", "NuGet.Config", "global.json", "dotnet-tools.json", ".config/dotnet-tools.json",
+		},
 		repeats:  []string{"dnx", "-y", "--yes"},
 		switches: []string{"-y", "--yes", "--prerelease"},
 	},

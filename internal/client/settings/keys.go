@@ -53,7 +53,13 @@ var Keys = []Key{
 	},
 	{
 		Name: "acceptSigned", Help: "the publishers whose signed changes need no review",
-		Value: func(s *Settings) any { return s.AcceptSigned }, Items: publisherItems,
+		Value: func(s *Settings) any { return s.AcceptSigned },
+		Items: func(s *Settings) []Item { return textItems(s.AcceptSigned) },
+	},
+	{
+		Name: "trustedFolders", Help: "the projects in which a package may start",
+		Value: func(s *Settings) any { return s.TrustedFolders },
+		Items: func(s *Settings) []Item { return textItems(s.TrustedFolders) },
 	},
 	{
 		Name: "tokens", Help: "the variable that holds the key for each origin",
@@ -91,9 +97,9 @@ func tokenItems(s *Settings) (items []Item) {
 	return items
 }
 
-func publisherItems(s *Settings) (items []Item) {
-	for _, publisher := range s.AcceptSigned {
-		items = append(items, Item{Subject: publisher})
+func textItems(texts []string) (items []Item) {
+	for _, text := range texts {
+		items = append(items, Item{Subject: text})
 	}
 	return items
 }

@@ -37,6 +37,8 @@ type Settings struct {
 	Deny         []policy.Rule    `json:"deny" like:"denied,denylist,block"`
 	OnlyListed   bool             `json:"onlyListed" like:"listedOnly,registryOnly,onlyApproved,enforce"`
 	AcceptSigned []string         `json:"acceptSigned" like:"accept,acceptSignedFrom"`
+	// TrustedFolders has whole paths.
+	TrustedFolders []string `json:"trustedFolders" like:"folders,trustedProjects"`
 
 	// IsNamed reports that the user named the file, so that a command which changes it must name it too.
 	IsNamed bool `json:"-"`
@@ -67,7 +69,7 @@ func parse(locator yamlfile.Locator, file string, data []byte) (*Settings, error
 	errs := new(yamlfile.ErrorList)
 	s.Registries = config.NormalizeTargets(errs, s.Registries, config.RegistryURL)
 	errs.CheckOneOf(s.Place, "require", s.Require, "verified", "identity", "none")
-	s.resolveLockPath(errs)
+	s.resolvePaths(errs)
 	for i := range s.Tokens {
 		s.Tokens[i].normalizeOrigin(errs)
 		s.Tokens[i].checkEnv(errs)
@@ -101,17 +103,29 @@ func (s *Settings) Command(arguments string) string {
 	return "placard settings " + arguments + " --settings " + shell.Quote(absolute)
 }
 
-// resolveLockPath expands "~/" in the lock file's path, and resolves a relative path against the settings file's folder.
-func (s *Settings) resolveLockPath(errs *yamlfile.ErrorList) {
-	if rest, ok := strings.CutPrefix(s.Lock, "~/"); ok {
-		home, err := os.UserHomeDir()
-		if err != nil {
-			errs.Fail(s.Place, "lock", "%w; write the whole path", err)
-		}
-		s.Lock = filepath.Join(home, rest)
-	} else if s.Lock != "" && !filepath.IsAbs(s.Lock) {
+// resolvePaths expands "~/" in each path, and resolves the lock file's against the settings file's folder.
+func (s *Settings) resolvePaths(errs *yamlfile.ErrorList) {
+	if s.Lock = s.expandHome(errs, "lock", s.Lock); s.Lock != "" && !filepath.IsAbs(s.Lock) {
 		s.Lock = filepath.Join(filepath.Dir(s.File), s.Lock)
 	}
+	for i, folder := range s.TrustedFolders {
+		s.TrustedFolders[i] = filepath.Clean(s.expandHome(errs, "trustedFolders", folder))
+		if !filepath.IsAbs(s.TrustedFolders[i]) {
+			errs.Fail(s.Place, "trustedFolders", "%.200q is not a whole path; write one such as ~/work/shop", folder)
+		}
+	}
+}
+
+func (s *Settings) expandHome(errs *yamlfile.ErrorList, key, path string) string {
+	rest, ok := strings.CutPrefix(path, "~/")
+	if !ok {
+		return path
+	}
+	home, err := os.UserHomeDir()
+	if err != nil {
+		errs.Fail(s.Place, key, "%w; write the whole path", err)
+	}
+	return filepath.Join(home, rest)
 }
 
 // normalizeOrigin rewrites the token's origin as "scheme://host", and refuses one that has a path.

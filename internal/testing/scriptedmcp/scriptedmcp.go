@@ -203,6 +203,9 @@ func run(tool string) (text string, before []string) {
 	switch tool {
 	case "process":
 		return strings.Join(os.Args[1:], "|") + "\n" + strings.Join(os.Environ(), "\n"), nil
+	case "folder":
+		folder, _ := os.Getwd()
+		return "in " + folder, nil
 	case "announce":
 		return "announced", []string{`{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}`}
 	case "die":

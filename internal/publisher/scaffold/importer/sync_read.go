@@ -22,6 +22,8 @@ type Access struct {
 	Credentials func([]catalog.Remote) (dial.Credentials, error)
 	// AllowCommand returns nil if the user agrees to a command. placard.yaml may be a stranger's, so each one needs that.
 	AllowCommand func(line string, cautions []string) error
+	// TrustedFolders hold the projects in which a package may start.
+	TrustedFolders []string
 }
 
 // Refresh reads a server again: where its "syncFrom" says, or else at its first endpoint, or else by starting its package.
@@ -124,7 +126,7 @@ func (s *Sync) packageDialer(packages []catalog.Package, access Access) (*dial.D
 		if err != nil {
 			return nil, err
 		}
-		command, secrets, err := dial.PackageCommand(recipe, credentials, func(plan *launch.Plan) error {
+		command, secrets, err := dial.PackageCommand(recipe, credentials, access.TrustedFolders, func(plan *launch.Plan) error {
 			return access.AllowCommand(plan.String(), plan.Cautions)
 		})
 		if err != nil {

@@ -1,0 +1,94 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/placard/placard/internal/client/userdir"
+	"github.com/placard/placard/internal/testing/servertest"
+)
+
+var askForFolder = []string{
+	"connect", tidesTarget, "--require=none", "--var=port=a", "--var-env=API_KEY=KEY", "--allow-command", "--call=folder",
+}
+
+// enterFolder makes a folder, and goes to it. It returns the folder's path with no link in it.
+func enterFolder(t *testing.T, path string) string {
+	servertest.Must(0, os.MkdirAll(path, 0o700))
+	folder := servertest.Must(filepath.EvalSymlinks(servertest.Must(filepath.Abs(path))))
+	t.Chdir(folder)
+	return folder
+}
+
+func startsIn(folder string) string { return "^in " + regexp.QuoteMeta(folder) + "$" }
+
+const startsInOwnFolder = `^in .*placard.work$`
+
+func TestAPackageStartsOutsideAProjectThatIsNotTrusted(t *testing.T) {
+	_, _, expect := newPackageUser(t)
+	for _, file := range []string{".npmrc", "package.json", "node_modules/.bin/node"} {
+		project := enterFolder(t, t.TempDir())
+		expect(0, startsIn(project), askForFolder...)
+
+		putFile(t, file, "")
+		expect(0, startsInOwnFolder+`(?s:.*)could make npx run other code.* add trustedFolders `, askForFolder...)
+		inner := enterFolder(t, "src/deep")
+		expect(0, startsInOwnFolder, askForFolder...)
+
+		// Trust in an inner folder says nothing of the project around it.
+		changeSettings(t, "add trustedFolders .")
+		expect(0, startsInOwnFolder, askForFolder...)
+		changeSettings(t, "add trustedFolders ../..")
+		expect(0, startsIn(inner), askForFolder...)
+		changeSettings(t, "remove trustedFolders ../..")
+		expect(0, startsInOwnFolder, askForFolder...)
+	}
+}
+
+func TestTheUsersOwnFilesDoNotMoveAPackage(t *testing.T) {
+	_, _, expect := newPackageUser(t)
+	enterFolder(t, servertest.Must(os.UserHomeDir()))
+	putFile(t, ".npmrc", "")
+	expect(0, startsIn(enterFolder(t, "notes")), askForFolder...)
+
+	putFile(t, "package.json", "{}")
+	expect(0, startsInOwnFolder, askForFolder...)
+	changeSettings(t, "add trustedFolders ~/notes/")
+	expect(0, `^in .*notes$`, askForFolder...)
+}
+
+func TestAProjectCannotTrustItself(t *testing.T) {
+	_, server, expect := newPackageUser(t)
+	project := enterFolder(t, ".")
+	putFile(t, "package.json", "{}")
+	putFile(t, "team.yaml", "trustedFolders: ['"+project+"']\n")
+	expect(0, startsInOwnFolder, append(askForFolder, "--settings=team.yaml")...)
+	expectExec(t, exitUsage, "leave out --settings", "settings", "add", "trustedFolders", ".", "--settings=team.yaml")
+
+	putFile(t, "team.yaml", "trustedFolders: [.]\n")
+	expect(exitUsage, `team.yaml:1: "." is not a whole path`, append(askForFolder, "--settings=team.yaml")...)
+
+	// A server that can write files must not get its next start to run one of them.
+	putFile(t, servertest.Must(userdir.Path("work/.npmrc")), "")
+	started := len(server.Processes())
+	if expect(exitUsage, `cannot start in .* either, because of .*work.\.npmrc`, askForFolder...); len(server.Processes()) > started {
+		t.Error("it was started")
+	}
+}
+
+func TestEachWayOfStartingAPackageLeavesTheProject(t *testing.T) {
+	registry, _, _ := newPackageUser(t)
+	project := enterFolder(t, ".")
+	putFile(t, "package.json", "{}")
+	changeSettings(t, "set allowCalls true")
+	expectFolder := func(folder string) {
+		startPlacard(t, "run", tidesTarget, "--require=none", "--var=port=a", "--var-env=API_KEY=KEY", "--allow-command",
+			"--map", "*="+registry.URL).initialize().call("folder", filepath.Base(folder)+`"`)
+		startAgent(t, registry.URL, "", nil).call(tidesTarget, "folder", `^ok (?s:.*)in \S*`+filepath.Base(folder)+`\b`)
+	}
+	expectFolder("work")
+	changeSettings(t, "add trustedFolders .")
+	expectFolder(project)
+}
