@@ -62,6 +62,15 @@ func TestSettingsAreChangedWithTheirCommentsKept(t *testing.T) {
 	}
 }
 
+func TestAProtectionWithNoValueIsNotTakenForOff(t *testing.T) {
+	newUser(t)
+	for _, key := range []string{"onlyListed", "guard", "confirm"} {
+		putFile(t, "blank.yaml", key+":\n")
+		expectExec(t, exitUsage, `blank.yaml:1: "`+key+`" has no value`, "mcp", "--model", "none", "--settings", "blank.yaml")
+		changeSettings(t, "set "+key+" true --settings blank.yaml")
+	}
+}
+
 func TestRulesHoldInRun(t *testing.T) {
 	overEachTransport(t, func(t *testing.T, server scriptedmcp.Server, start startFunc) {
 		changeSettings(t, "add deny --server sea --tool TID*")

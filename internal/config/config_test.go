@@ -28,6 +28,9 @@ func TestEachMistakeHasItsLineAndFix(t *testing.T) {
 		"domain:\u00a0a.test\nname: a": `f:2: .* no-break spaces`,
 		"Domain: a.test":               `f:1: unknown key "Domain"; did you mean "domain"\?`,
 
+		head + "- name: a\n  private:\n  mcp: /mcp":   `f:4: "private" has no value; write true or false`,
+		"domain: a.test\nregistry:\n  approval: # on": `f:3: "approval" has no value; write required`,
+
 		head + "- name: a\n  zzz: 1": `f:4: unknown key "zzz"; check its indentation, or use one of: name, `,
 
 		head + "- name: a\n  Descrpiton: x":                `f:4: unknown key "Descrpiton"; did you mean "description"\?`,

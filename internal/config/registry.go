@@ -18,7 +18,7 @@ type Registry struct {
 	Access            string     `json:"access" like:"auth,private,public"`
 	MCPRegistryAccess string     `json:"mcpRegistryAccess" like:"mcpAccess,serversAccess,openMcpRegistry"`
 	OIDC              *OIDC      `json:"oidc" like:"oauth,issuer"`
-	Approval          string     `json:"approval" like:"approvals,approve,review,requireApproval,moderation"`
+	Approval          string     `json:"approval" like:"approvals,approve,review,requireApproval,moderation" blank:"required or none"`
 	Every             Period     `json:"every" like:"interval,crawlEvery,refresh"`
 	KeepStale         Period     `json:"keepStale" like:"staleAfter,expires,ttl"`
 	Probe             Period     `json:"probe" like:"probes,probeEvery,healthCheck,live"`

@@ -34,7 +34,7 @@ type Resource struct {
 	Attestations   []Attestation `json:"attestations"`
 	Provenance     []Provenance  `json:"provenance"`
 	Inline         *bool         `json:"inline" like:"data"`
-	Private        bool          `json:"private" like:"hidden,internal,unlisted,visibility"`
+	Private        bool          `json:"private" like:"hidden,internal,unlisted,visibility" blank:"true or false"`
 
 	MCP       *MCP        `json:"mcp" like:"server,endpoint,remotes"`
 	A2A       string      `json:"a2a" like:"agent,agentCard,card"`

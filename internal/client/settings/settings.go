@@ -31,11 +31,11 @@ type Settings struct {
 	Lock         string           `json:"lock" like:"lockFile"`
 	AllowCalls   bool             `json:"allowCalls" like:"call,calls,calling"`
 	Tokens       []Token          `json:"tokens" like:"credentials,keys,secrets"`
-	Guard        bool             `json:"guard" like:"pin,guarded"`
-	Confirm      bool             `json:"confirm" like:"ask,confirmDestructive"`
+	Guard        bool             `json:"guard" like:"pin,guarded" blank:"true or false"`
+	Confirm      bool             `json:"confirm" like:"ask,confirmDestructive" blank:"true or false"`
 	Allow        []policy.Rule    `json:"allow" like:"allowed,allowlist"`
 	Deny         []policy.Rule    `json:"deny" like:"denied,denylist,block"`
-	OnlyListed   bool             `json:"onlyListed" like:"listedOnly,registryOnly,onlyApproved,enforce"`
+	OnlyListed   bool             `json:"onlyListed" like:"listedOnly,registryOnly,onlyApproved,enforce" blank:"true or false"`
 	AcceptSigned []string         `json:"acceptSigned" like:"accept,acceptSignedFrom"`
 	// TrustedFolders has whole paths.
 	TrustedFolders []string `json:"trustedFolders" like:"folders,trustedProjects"`

@@ -33,6 +33,7 @@ const (
 //	short:""    marks the field that is set when plain text is written in place of the whole struct
 //	key:""      lets a list of these structs be written as a mapping, whose keys set this field
 //	rest:""     makes the struct ignore unknown keys
+//	blank:"a"   refuses the key with no value, which would silently leave a protection off; the error suggests this value
 //
 // A string takes the text as typed, so a version of 1.10 stays "1.10". An [ijson.Value] takes anything.
 func Decode(locator Locator, data []byte, into any) error {
@@ -171,6 +172,9 @@ func (d *decoder) decodeStruct(node *yaml.Node, label string, into reflect.Value
 		key := p.key.Value
 		place.keyLines[key] = p.key.Line
 		if i := slices.IndexFunc(fields, func(f field) bool { return f.key == key }); i >= 0 {
+			if values := fields[i].Tag.Get(tagBlank); values != "" && isNull(p.value) {
+				d.fail(p.key, "%q has no value; write %s, or remove the line", key, values)
+			}
 			d.decode(p.value, strconv.Quote(key), into.FieldByIndex(fields[i].Index))
 		} else if fieldWithTag(into.Type(), tagRest) == nil {
 			d.fail(p.key, "%s", unknownKeyMessage(p, node, fields))

@@ -12,6 +12,7 @@ const (
 	tagShort = "short"
 	tagKey   = "key"
 	tagRest  = "rest"
+	tagBlank = "blank"
 )
 
 // A field is a struct field that a YAML key can set.
