@@ -11,8 +11,6 @@ import (
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/consent"
-	"github.com/placard/placard/internal/client/settings"
-	"github.com/placard/placard/internal/client/unattended"
 	"github.com/placard/placard/internal/client/userdir"
 	"github.com/placard/placard/internal/config"
 	"github.com/placard/placard/internal/hostname"
@@ -25,21 +23,6 @@ func consentFile() consent.File {
 		return ""
 	}
 	return consent.File(path)
-}
-
-// trustedFolders returns the folders in which the user lets a package start whatever they hold. Like consent to
-// a command, they come only from the user's configuration folder: a file that --settings names can arrive with a repository.
-func trustedFolders() []string {
-	usual, err := readDefaultSettings()
-	if err != nil {
-		return nil // Settings that cannot be read trust nothing.
-	}
-	return usual.TrustedFolders
-}
-
-// unattendedUser returns what the user has set down for sessions that they do not watch.
-func unattendedUser(s *settings.Settings) unattended.User {
-	return unattended.User{Settings: s, Consents: consentFile(), TrustedFolders: trustedFolders(), TokenDir: tokenFolder()}
 }
 
 // A commandError reports a package's command that the user has not agreed to.

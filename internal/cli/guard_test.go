@@ -385,7 +385,18 @@ func TestWaitingChangesStopAnUnguardedSettingEvenIfNoSessionOpens(t *testing.T) 
 	if _, err := os.Stat("other.json"); err == nil {
 		t.Error("it wrote the setting")
 	}
+	expect(0, "the client would be given the changes", append(install, "--print")...)
 	expect(0, "the client would be given the changes", append(install, "--no-guard")...)
+}
+
+func TestInstallingAPackageWithNoGuardWarnsOfWaitingChanges(t *testing.T) {
+	registry, server, expect := newPackageUser(t)
+	target := []string{tidesTarget, "--require=none", "--var=port=a", "--var-env=API_KEY=KEY", "--allow-command"}
+	mustExec(t, slices.Concat([]string{"install", "--client=cursor", "--map", "*=" + registry.URL}, target)...)
+	expect(0, "Connected", append([]string{"connect"}, target...)...)
+	server.Set(t, scriptedmcp.Script{Pages: [][]any{{poisonedTides}}})
+	expect(1, "placard review", append([]string{"connect"}, target...)...)
+	expect(0, "would be given the changes", append([]string{"install", "--client=vscode", "--no-guard"}, target...)...)
 }
 
 func TestACommandThatWasRestoredIsNotCalledGuarded(t *testing.T) {

@@ -46,7 +46,11 @@ func (a *app) installPackage(cmd *cobra.Command, f *installFlags, target string,
 	command := connect.Command{
 		Identifier: service.Entry.Identifier, Line: plan.String(), Cautions: plan.Cautions, Vars: plan.Vars,
 	}
+	if err := a.allowWithheld(f, service.CheckWaiting(ctx)); err != nil {
+		return err
+	}
 	a.printUnusedInputs(service.Remotes[0].Variables, request)
+	a.warnOfProject(f, plan)
 	if f.printOnly {
 		a.printCommand(command, environment)
 	} else {
@@ -90,6 +94,18 @@ func planPackage(service *connect.Service, request install.Request) (*launch.Pla
 		return nil, err
 	}
 	return recipe.Fill(values)
+}
+
+// warnOfProject says what happens if the client starts the package in the current folder. Most clients would hide that later.
+func (a *app) warnOfProject(f *installFlags, plan *launch.Plan) {
+	switch project, _ := plan.UntrustedProject(".", trustedFolders()); { // placard run reports any error.
+	case project == nil:
+	case f.guard:
+		a.warn("in this project, the package will start in a folder of Placard's own, since " + project.Danger() +
+			"; that matters only if the server needs this folder; " + project.HowToTrust())
+	default:
+		a.warn("the client will start the package itself, so in this project " + project.Danger())
+	}
 }
 
 // printUnusedInputs names the optional inputs that have no value. Publishers often forget to mark a key as required.

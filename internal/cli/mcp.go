@@ -16,6 +16,7 @@ import (
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/mcptools"
+	"github.com/placard/placard/internal/client/unattended"
 	"github.com/placard/placard/internal/limit"
 )
 
@@ -91,7 +92,7 @@ func (a *app) runMCP(ctx context.Context, f *mcpFlags) error {
 	calls := openCallLog("mcp", stderr.warn)
 	defer calls.Close()
 	err = mcptools.Serve(ctx, mcptools.Config{
-		User:       unattendedUser(settings),
+		User:       unattended.User{Settings: settings, Consents: consentFile(), TokenDir: tokenFolder()},
 		Connect:    connect.Options{Find: client.Options(), Lock: lockFile, Require: requiredStatuses[settings.Require]},
 		OnlyListed: onlyListed,
 		LoadModel:  work.loadModel,

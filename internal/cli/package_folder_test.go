@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/placard/placard/internal/client/userdir"
@@ -36,6 +37,8 @@ func TestAPackageStartsOutsideAProjectThatIsNotTrusted(t *testing.T) {
 		expect(0, startsInOwnFolder+`(?s:.*)could make npx run other code.* add trustedFolders `, askForFolder...)
 		inner := enterFolder(t, "src/deep")
 		expect(0, startsInOwnFolder, askForFolder...)
+		putFile(t, "package.json", "{}")
+		expect(0, `add trustedFolders '?`+regexp.QuoteMeta(project)+`'?$`, askForFolder...)
 
 		// Trust in an inner folder says nothing of the project around it.
 		changeSettings(t, "add trustedFolders .")
@@ -68,12 +71,13 @@ func TestAProjectCannotTrustItself(t *testing.T) {
 	expectExec(t, exitUsage, "leave out --settings", "settings", "add", "trustedFolders", ".", "--settings=team.yaml")
 
 	putFile(t, "team.yaml", "trustedFolders: [.]\n")
-	expect(exitUsage, `team.yaml:1: "." is not a whole path`, append(askForFolder, "--settings=team.yaml")...)
+	expect(exitUsage, `team.yaml:1: trustedFolders takes whole paths`, append(askForFolder, "--settings=team.yaml")...)
 
 	// A server that can write files must not get its next start to run one of them.
 	putFile(t, servertest.Must(userdir.Path("work/.npmrc")), "")
 	started := len(server.Processes())
-	if expect(exitUsage, `cannot start in .* either, because of .*work.\.npmrc`, askForFolder...); len(server.Processes()) > started {
+	expect(exitUsage, `cannot start in .* either; delete .*work.\.npmrc`, askForFolder...)
+	if len(server.Processes()) > started {
 		t.Error("it was started")
 	}
 }
@@ -91,4 +95,29 @@ func TestEachWayOfStartingAPackageLeavesTheProject(t *testing.T) {
 	expectFolder("work")
 	changeSettings(t, "add trustedFolders .")
 	expectFolder(project)
+}
+
+func TestOnlyAFolderThatExistsCanBeTrusted(t *testing.T) {
+	newUser(t)
+	putFile(t, "package.json", "{}")
+	for typed, message := range map[string]string{
+		"nowhere": "there is no folder", "package.json": "there is no folder", "~": "there is no folder",
+		" ": "ends with a space", "": "FOLDER",
+	} {
+		expectExec(t, exitUsage, message, "settings", "add", "trustedFolders", typed)
+	}
+	folder := enterFolder(t, ".")
+	expectExec(t, 0, "You trust every project in "+regexp.QuoteMeta(folder), "settings", "add", "trustedFolders", ".")
+}
+
+func TestInstallSaysWhatAProjectMeansForAPackage(t *testing.T) {
+	_, _, expect := newPackageUser(t)
+	putFile(t, "package.json", "{}")
+	install := []string{"install", tidesTarget, "--client=cursor", "--require=none", "--var=port=a", "--print"}
+	expect(0, `will start in a folder of Placard's own.* add trustedFolders `, install...)
+	expect(0, `will start the package itself.*package.json could make npx`, append(install, "--no-guard")...)
+	changeSettings(t, "add trustedFolders .")
+	if output := expect(0, "", install...); strings.Contains(output, "package.json") {
+		t.Errorf("in a trusted project, it said:\n%s", output)
+	}
 }

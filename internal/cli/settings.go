@@ -58,8 +58,18 @@ func (f *settingsFlag) read() (*settings.Settings, error) {
 	if err != nil {
 		return nil, err
 	}
-	named.IsNamed = true
+	named.IsNamed, named.TrustedFolders = true, trustedFolders()
 	return named, nil
+}
+
+// trustedFolders returns the folders in whose projects the user lets a package start. Like consent to a command,
+// they come only from the user's configuration folder: a file that --settings names can arrive with a repository.
+func trustedFolders() []string {
+	usual, err := readDefaultSettings()
+	if err != nil {
+		return nil // Settings that cannot be read trust nothing.
+	}
+	return usual.TrustedFolders
 }
 
 func readDefaultSettings() (*settings.Settings, error) {

@@ -1,17 +1,14 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/placard/placard/internal/client/lockfile"
 	"github.com/placard/placard/internal/client/settings"
 	"github.com/placard/placard/internal/client/userdir"
 )
@@ -71,8 +68,8 @@ func (a *app) settingsCommand() *cobra.Command {
 	add("set KEY VALUE", "Change a setting", cobra.ExactArgs(2), a.setSetting)
 	add("unset KEY", "Give a setting its default, or empty a list", cobra.ExactArgs(1), a.unsetSetting)
 	for _, flags := range []*pflag.FlagSet{
-		add("add KEY [VALUE]", "Add a rule, a registry, a token, a publisher or a folder", cobra.RangeArgs(1, 2), a.changeList),
-		add("remove KEY [VALUE]", "Remove a rule, a registry, a token, a publisher or a folder", cobra.RangeArgs(1, 2), a.changeList),
+		add("add KEY [VALUE]", "Add an item to a list, such as a rule", cobra.RangeArgs(1, 2), a.changeList),
+		add("remove KEY [VALUE]", "Remove an item from a list", cobra.RangeArgs(1, 2), a.changeList),
 	} {
 		flags.StringVar(&f.publisher, "publisher", "", "a rule's publisher: a `DOMAIN`, or REGISTRY:NAMESPACE")
 		flags.StringVar(&f.server, "server", "", "a rule's `SERVER`: an identifier, mcp:NAME, a URL, or a command's name")
@@ -167,95 +164,6 @@ func (a *app) unsetSetting(cmd *cobra.Command, f *settingsCommandFlags, args []s
 		}
 		return err
 	})
-}
-
-// changeList runs both add and remove.
-func (a *app) changeList(cmd *cobra.Command, f *settingsCommandFlags, args []string) error {
-	key, err := settings.KeyNamed(args[0])
-	if err != nil {
-		return err
-	}
-	if key.Items == nil {
-		return fmt.Errorf("%s is no list; use placard settings set %[1]s VALUE, or unset", key.Name)
-	}
-	item, err := f.item(cmd, key.Name, strings.Join(args[1:], ""))
-	if err != nil {
-		return err
-	}
-	change := settings.Add
-	if cmd.Name() == "remove" {
-		change = settings.Remove
-	} else if f.server != "" {
-		a.warnOfUnknownServer(cmd.Context(), f.server)
-	}
-	return a.changeSettings(f, func(file string) error { return change(cmd.Context(), file, key, item) })
-}
-
-// warnOfUnknownServer warns of a rule for a name that no recorded server has.
-// A client's name for a server need not be Placard's.
-func (a *app) warnOfUnknownServer(ctx context.Context, name string) {
-	path, err := lockfile.DefaultPath()
-	if err != nil {
-		return
-	}
-	if lock, err := lockfile.Read(ctx, lockfile.Path(path)); err == nil && len(lock.Named(name)) == 0 {
-		a.warn("no server in your lock file has that name yet; " +
-			"a rule goes by the name that placard list shows, and not by a client's")
-	}
-}
-
-// item returns the item of a list that a value and the flags describe.
-func (f *settingsCommandFlags) item(cmd *cobra.Command, key, value string) ([]settings.Field, error) {
-	item := []settings.Field{{Value: value}}
-	var flags []string
-	usage, isComplete := "DOMAIN", value != ""
-	switch key {
-	case "allow", "deny":
-		item = []settings.Field{
-			{Name: "publisher", Value: f.publisher},
-			{Name: "server", Value: f.server},
-			{Name: "tool", Value: f.tool},
-		}
-		flags = []string{"publisher", "server", "tool"}
-		usage = "[--publisher DOMAIN] [--server SERVER] [--tool TOOL]"
-		isComplete = value == "" && f.publisher+f.server+f.tool != ""
-	case "trustedFolders":
-		if f.settings.file != "" && cmd.Name() == "add" {
-			return nil, errors.New("trustedFolders counts only in your usual settings, so leave out --settings")
-		}
-		folder, err := pathForSettings(value)
-		if err != nil {
-			return nil, err
-		}
-		item, usage = []settings.Field{{Value: folder}}, "FOLDER"
-	case "registries":
-		flags, usage = []string{"token-env"}, "URL [--token-env VARIABLE]"
-		if f.tokenEnv != "" {
-			item = []settings.Field{{Name: "url", Value: value}, {Name: "tokenEnv", Value: f.tokenEnv}}
-		}
-	case "tokens":
-		flags, usage = []string{"token-env", "token-header"}, "ORIGIN --token-env VARIABLE [--token-header HEADER]"
-		variable := f.tokenEnv
-		if cmd.Name() == "remove" {
-			variable = "ANY" // Only the origin says which is meant.
-		}
-		item = []settings.Field{
-			{Name: "origin", Value: value},
-			{Name: "env", Value: variable},
-			{Name: "header", Value: f.tokenHeader},
-		}
-		isComplete = isComplete && variable != ""
-	}
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		// An empty flag, such as from a variable that is not set, would make a rule wider than was meant.
-		if flag.Name != "settings" && (!slices.Contains(flags, flag.Name) || flag.Value.String() == "") {
-			isComplete = false
-		}
-	})
-	if !isComplete {
-		return nil, fmt.Errorf("write it as: %s %s %s", cmd.CommandPath(), key, usage)
-	}
-	return item, nil
 }
 
 // changeSettings makes a change to the user's file, which need not exist yet.

@@ -100,13 +100,13 @@ func (a *app) serviceOptions(cmd *cobra.Command, f *trustFlags, target string, k
 	// Any other mistake in the settings stops nothing here, since without them less is accepted.
 	if settings, err := f.settings.read(); err == nil {
 		options.AcceptSignedFrom = settings.AcceptSigned
+		options.TrustedFolders = settings.TrustedFolders
 	} else {
 		a.warn("your settings were not used: " + err.Error())
 	}
 	if f.require == "" && a.isInteractive() {
 		options.AllowUnsigned = a.confirmUnsigned
 	}
-	options.TrustedFolders = trustedFolders()
 	options.AllowCommand = func(command connect.Command) error {
 		varEnvs, err := f.credentials.secretVariables()
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/placard/placard/connect"
 	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/advice"
+	"github.com/placard/placard/internal/client/unattended"
 )
 
 // A recheckReport says whether one service still matches what the lock file records.
@@ -33,7 +34,7 @@ func (a *app) runVerifyLock(cmd *cobra.Command, f *verifyFlags) error {
 	if err != nil {
 		return err
 	}
-	user := unattendedUser(settings)
+	user := unattended.User{Settings: settings, Consents: consentFile(), TokenDir: tokenFolder()}
 	options := user.Restrict(connect.Options{Find: find, Lock: f.lockFile, LockPreviews: true})
 	// Unless --require is given, each service must meet what the lock file recorded for it.
 	if cmd.Flags().Changed("require") {

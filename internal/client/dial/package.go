@@ -10,7 +10,7 @@ import (
 
 // PackageCommand fills in a package's inputs, and returns its command and secrets if allow returns nil.
 // It asks for a secret only after that, so that nobody types one for a command that they have not seen.
-// trustedFolders are those in which the package may start whatever they hold: see [launch.Recipe.Folder].
+// trustedFolders are those in which the package may start whatever they hold: see [launch.Plan.Folder].
 func PackageCommand(
 	recipe *launch.Recipe,
 	credentials Credentials,
@@ -55,7 +55,7 @@ func PackageCommand(
 	}
 	command := plan.Command(values)
 	var notice string
-	if command.Folder, notice, err = recipe.Folder(trustedFolders); err != nil {
+	if command.Folder, notice, err = plan.Folder(trustedFolders); err != nil {
 		return launch.Command{}, nil, err
 	}
 	if notice != "" && credentials.Warn != nil {

@@ -12,69 +12,85 @@ import (
 	"github.com/placard/placard/internal/format/shell"
 )
 
+// A Project is a folder with a file that a runner obeys. A cloned repository could use that file to have
+// its own code run in place of the package that the user agreed to, and no flag of the runner prevents all of that.
+type Project struct {
+	folder, file, program string
+}
+
+// Danger says what the project could do.
+func (p *Project) Danger() string { return p.file + " could make " + p.program + " run other code" }
+
+// HowToTrust says how to let packages start in the project.
+func (p *Project) HowToTrust() string {
+	return "if you trust that project, run: placard settings add trustedFolders " + shell.Quote(p.folder)
+}
+
 // Folder returns the folder in which to start the package, or "" for the current one. notice says why it is another.
-//
-// A runner obeys the project that it is started in, so a cloned repository could have it run other code than the user agreed to.
-// No flag turns all of that off. So in a project that is not in a trusted folder, the package starts in a folder of Placard's own.
-func (r *Recipe) Folder(trusted []string) (folder, notice string, err error) {
-	if r.runner.projectFiles == nil {
-		return "", "", nil
-	}
-	project, file, err := r.findUntrustedProject(".", trusted)
-	if err != nil || project == "" {
+// In a project that is not in a trusted folder, the package starts in a folder of Placard's own.
+func (p *Plan) Folder(trusted []string) (folder, notice string, err error) {
+	project, err := p.UntrustedProject(".", trusted)
+	if project == nil {
 		return "", "", err
 	}
-	if folder, err = r.makeOwnFolder(trusted); err != nil {
-		return "", "", fmt.Errorf("the package was not started, since %s: %w; %s", r.danger(file), err, howToTrust(project))
+	if folder, err = p.makeOwnFolder(trusted); err != nil {
+		return "", "", fmt.Errorf("the package was not started here, since %s, and %w", project.Danger(), err)
 	}
 	return folder, fmt.Sprintf("the package starts in %s, and not in the current folder, since %s; %s",
-		folder, r.danger(file), howToTrust(project)), nil
-}
-
-func (r *Recipe) danger(file string) string {
-	return fmt.Sprintf("%s could make %s run other code", file, r.runner.program)
-}
-
-func howToTrust(project string) string {
-	return "if you trust that project, run: placard settings add trustedFolders " + shell.Quote(project)
+		folder, project.Danger(), project.HowToTrust()), nil
 }
 
 // makeOwnFolder returns the folder for packages that cannot start in the current one. It is kept, since a server may write there.
-func (r *Recipe) makeOwnFolder(trusted []string) (string, error) {
+func (p *Plan) makeOwnFolder(trusted []string) (string, error) {
 	folder, err := userdir.Path("work")
+	if err == nil {
+		err = os.MkdirAll(folder, 0o700)
+	}
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("no other folder could be made for it: %w", err)
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return "", err
+	project, err := p.UntrustedProject(folder, trusted)
+	switch {
+	case project == nil:
+		return folder, err
+	case isSameFolder(project.folder, folder):
+		return "", fmt.Errorf("it cannot start in %s either; delete %s, which a server may have written", folder, project.file)
 	}
-	_, file, err := r.findUntrustedProject(folder, trusted)
-	if file != "" {
-		return "", fmt.Errorf("it cannot start in %s either, because of %s", folder, file)
-	}
-	return folder, err
+	return "", fmt.Errorf("it cannot start in %s either, because of %s; %s", folder, project.file, project.HowToTrust())
 }
 
-// findUntrustedProject returns the nearest folder, from start upwards, that is not trusted and has a file that the runner obeys.
+// UntrustedProject returns the outermost project around a folder that is not in a trusted folder, or nil if there is none.
 // The search ends at the home folder, since what is there is the user's own, and what is above it is the administrator's.
-func (r *Recipe) findUntrustedProject(start string, trusted []string) (project, file string, err error) {
+func (p *Plan) UntrustedProject(start string, trusted []string) (*Project, error) {
+	if p.projectFiles == nil {
+		return nil, nil
+	}
 	folder, err := realPath(start)
 	if err != nil {
-		return "", "", fmt.Errorf("cannot tell which project the package would start in: %w", err)
+		return nil, fmt.Errorf("the project that the package would start in is not known: %w", err)
 	}
 	home, _ := os.UserHomeDir() // With none, the search goes on to the root.
+	var project *Project
 	for ; !isSameFolder(folder, home); folder = filepath.Dir(folder) {
-		for _, name := range r.runner.projectFiles {
-			file = filepath.Join(folder, name)
-			if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) && !isWithinAny(folder, trusted) {
-				return folder, file, nil
-			}
+		if file := p.projectFileIn(folder); file != "" && !isWithinAny(folder, trusted) {
+			project = &Project{folder: folder, file: file, program: p.Program}
 		}
 		if isRoot(folder) {
 			break
 		}
 	}
-	return "", "", nil
+	return project, nil
+}
+
+// projectFileIn returns the first of the runner's project files that a folder may have, or "" if it has none.
+func (p *Plan) projectFileIn(folder string) string {
+	for _, name := range p.projectFiles {
+		file := filepath.Join(folder, name)
+		if _, err := os.Lstat(file); !errors.Is(err, fs.ErrNotExist) {
+			return file
+		}
+	}
+	return ""
 }
 
 // realPath returns a folder's whole path with no link in it, which is the path that a runner goes up.

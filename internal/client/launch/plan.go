@@ -17,6 +17,9 @@ type Plan struct {
 	Cautions []string
 	// Vars has the values that the user chose, apart from the secrets.
 	Vars map[string]string
+
+	// projectFiles are those of its runner.
+	projectFiles []string
 }
 
 // An EnvVar is one environment variable of a [Plan].
@@ -51,7 +54,7 @@ func (r *Recipe) Template() string {
 
 func (r *Recipe) fill(valueOf func(catalog.Variable) Text) (*Plan, error) {
 	f := &filler{recipe: r, valueOf: valueOf}
-	plan := &Plan{Program: r.runner.program}
+	plan := &Plan{Program: r.runner.program, projectFiles: r.runner.projectFiles}
 	for _, variable := range r.environment {
 		for _, value := range f.values(variable) {
 			plan.setEnv(variable.name, value)

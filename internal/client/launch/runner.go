@@ -83,6 +83,7 @@ var runners = map[string]runner{
 			return []string{"--source", source}
 		},
 		version: regexp.MustCompile(`^(@[\w.+-]+)?$`),
+		// Where case matters, NuGet tries these three spellings.
 		projectFiles: []string{
 			"nuget.config", "NuGet.config", "NuGet.Config", "global.json", "dotnet-tools.json", ".config/dotnet-tools.json",
 		},

@@ -57,7 +57,7 @@ var Keys = []Key{
 		Items: func(s *Settings) []Item { return textItems(s.AcceptSigned) },
 	},
 	{
-		Name: "trustedFolders", Help: "the projects in which a package may start",
+		Name: "trustedFolders", Help: "the folders whose project files, such as .npmrc, a package may run with",
 		Value: func(s *Settings) any { return s.TrustedFolders },
 		Items: func(s *Settings) []Item { return textItems(s.TrustedFolders) },
 	},

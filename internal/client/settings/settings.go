@@ -3,6 +3,7 @@ package settings
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -111,21 +112,30 @@ func (s *Settings) resolvePaths(errs *yamlfile.ErrorList) {
 	for i, folder := range s.TrustedFolders {
 		s.TrustedFolders[i] = filepath.Clean(s.expandHome(errs, "trustedFolders", folder))
 		if !filepath.IsAbs(s.TrustedFolders[i]) {
-			errs.Fail(s.Place, "trustedFolders", "%.200q is not a whole path; write one such as ~/work/shop", folder)
+			errs.Fail(s.Place, "trustedFolders", "trustedFolders takes whole paths, such as ~/work/shop, not %.200q", folder)
 		}
 	}
 }
 
 func (s *Settings) expandHome(errs *yamlfile.ErrorList, key, path string) string {
+	expanded, err := ExpandHome(path)
+	if err != nil {
+		errs.Fail(s.Place, key, "%w", err)
+	}
+	return expanded
+}
+
+// ExpandHome returns a path with the home folder in place of a leading "~/".
+func ExpandHome(path string) (string, error) {
 	rest, ok := strings.CutPrefix(path, "~/")
 	if !ok {
-		return path
+		return path, nil
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		errs.Fail(s.Place, key, "%w; write the whole path", err)
+		return "", fmt.Errorf("%w; write the whole path", err)
 	}
-	return filepath.Join(home, rest)
+	return filepath.Join(home, rest), nil
 }
 
 // normalizeOrigin rewrites the token's origin as "scheme://host", and refuses one that has a path.

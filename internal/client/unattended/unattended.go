@@ -18,8 +18,6 @@ type User struct {
 	Settings *settings.Settings
 	// Consents has the commands that they have agreed to.
 	Consents consent.File
-	// TrustedFolders hold the projects in which they let a package start.
-	TrustedFolders []string
 	// TokenDir holds their OAuth sign-ins.
 	TokenDir string
 }
@@ -30,7 +28,7 @@ func (u User) Restrict(options connect.Options) connect.Options {
 	options.Accept = false
 	options.KeepToolChanges = true
 	options.AcceptSignedFrom = u.Settings.AcceptSigned
-	options.TrustedFolders = u.TrustedFolders
+	options.TrustedFolders = u.Settings.TrustedFolders
 	options.AllowUnsigned = nil
 	options.AllowCommand = func(command connect.Command) error {
 		isAllowed, err := u.Consents.Allows(command.Identifier, command.Line)
