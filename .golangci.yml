@@ -85,6 +85,11 @@ linters:
       # A struct tag cannot be wrapped.
       - source: '`json:".*"`$'
         linters: [lll]
+      # Every path in the command comes from its user, so this rule has nothing true to find there. Its findings also vary
+      # from run to run, because it follows only some callers of a function (securego/gosec#1712). G304 still applies.
+      - path: internal/cli/
+        linters: [gosec]
+        text: G703
       # Tests read and run what they have just made, and use weak keys and seeded randomness on purpose.
       - path: _test\.go
         linters: [gosec]

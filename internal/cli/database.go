@@ -74,7 +74,7 @@ func (a *app) openStore(ctx context.Context, f *databaseFlags, mode openMode) (*
 			return nil, fmt.Errorf("--database: %w", err)
 		}
 	}
-	_, statErr := os.Stat(sqlitePath) //nolint:gosec // The user named the path.
+	_, statErr := os.Stat(sqlitePath)
 	isNew := sqlitePath != "" && os.IsNotExist(statErr)
 	switch {
 	case !isNew || mode == createQuietly:

@@ -122,7 +122,7 @@ func inheritedFlags(cmd *cobra.Command) (args []string) {
 
 // absoluteIfLocal returns the whole path of a target that is a file or a folder, and any other as it is.
 func absoluteIfLocal(target string) string {
-	info, err := os.Stat(target) //nolint:gosec // The user named it.
+	info, err := os.Stat(target)
 	// A folder with a domain's name is ambiguous, and discovery says so.
 	if err != nil || (info.IsDir() && !strings.ContainsAny(target, `/\`) && strings.Contains(strings.Trim(target, "."), ".")) {
 		return target

@@ -174,7 +174,6 @@ func (a *app) logEntry(entry discover.Entry) {
 // wholePathOfServerJSON returns the whole path of a target that is a server.json, and any other target as it is.
 // That path is the server's identifier, and most such files have the same name.
 func wholePathOfServerJSON(target string) string {
-	//nolint:gosec // The user named it.
 	if info, err := os.Stat(target); err != nil || !info.Mode().IsRegular() || info.Size() > limit.Card {
 		return target
 	}
