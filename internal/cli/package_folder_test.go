@@ -7,8 +7,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/placard/placard/connect"
+	"github.com/placard/placard/discover"
 	"github.com/placard/placard/internal/client/userdir"
 	"github.com/placard/placard/internal/testing/servertest"
+	"github.com/placard/placard/trust"
 )
 
 var askForFolder = []string{
@@ -95,6 +100,36 @@ func TestEachWayOfStartingAPackageLeavesTheProject(t *testing.T) {
 	expectFolder("work")
 	changeSettings(t, "add trustedFolders .")
 	expectFolder(project)
+}
+
+// A session starts a package again once it has ended, and the server may have written files by then.
+func TestTheFolderIsCheckedAtEveryStart(t *testing.T) {
+	registry, _, _ := newPackageUser(t)
+	service := servertest.Must(connect.Verify(t.Context(), tidesTarget, connect.Options{
+		Find:         discover.Options{Map: map[string]string{"*": registry.URL}},
+		Require:      trust.Unsigned,
+		AllowCommand: func(connect.Command) error { return nil },
+	}))
+	inputs := connect.Credentials{Vars: map[string]string{"port": "a", "API_KEY": apiKey}}
+	session := servertest.Must(service.MCP(t.Context(), inputs))
+	defer func() { _ = session.Close() }()
+	restartWith := func(file string) string {
+		putFile(t, file, "")
+		if _, err := session.Call(t.Context(), "die", nil); err == nil {
+			t.Fatal("it did not end")
+		}
+		result, err := session.Call(t.Context(), "folder", nil)
+		if err != nil {
+			return err.Error()
+		}
+		return result.Content[0].(*mcp.TextContent).Text
+	}
+	if got := restartWith(".npmrc"); !regexp.MustCompile(startsInOwnFolder).MatchString(got) {
+		t.Errorf("in what has become a project: %s", got)
+	}
+	if got := restartWith(servertest.Must(userdir.Path("work/.npmrc"))); !strings.Contains(got, "either; delete") {
+		t.Errorf("with such a file in its own folder: %s", got)
+	}
 }
 
 func TestOnlyAFolderThatExistsCanBeTrusted(t *testing.T) {

@@ -3,6 +3,7 @@ package dial
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/placard/placard/catalog"
 	"github.com/placard/placard/internal/client/launch"
@@ -54,12 +55,17 @@ func PackageCommand(
 		secrets = append(secrets, values[variable.Name])
 	}
 	command := plan.Command(values)
-	var notice string
-	if command.Folder, notice, err = plan.Folder(trustedFolders); err != nil {
-		return launch.Command{}, nil, err
+	var warnOnce sync.Once
+	command.Folder = func() (string, error) {
+		folder, notice, err := plan.Folder(trustedFolders)
+		if notice != "" && credentials.Warn != nil {
+			warnOnce.Do(func() { credentials.Warn(notice) })
+		}
+		return folder, err
 	}
-	if notice != "" && credentials.Warn != nil {
-		credentials.Warn(notice)
+	// A package with nowhere to start is refused now, before the caller records anything.
+	if _, err := command.Folder(); err != nil {
+		return launch.Command{}, nil, err
 	}
 	return command, secrets, nil
 }

@@ -23,8 +23,9 @@ type Command struct {
 	Args    []string
 	// Env has the variables that the server declares, each as NAME=value.
 	Env []string
-	// Folder is where it starts. Empty means the current folder.
-	Folder string
+	// Folder, if set, is asked at each start where that is to be, since files can appear between two starts.
+	// An empty answer means the current folder.
+	Folder func() (string, error)
 	// KeepsEnvironment passes on the user's whole environment, and not only what a program needs to run.
 	KeepsEnvironment bool
 }
@@ -58,7 +59,12 @@ func Start(command Command, stderr io.Writer) (*Process, error) {
 		}
 	}
 	cmd.Env = slices.Concat(base, command.Env)
-	cmd.Dir = command.Folder
+	if command.Folder != nil {
+		var err error
+		if cmd.Dir, err = command.Folder(); err != nil {
+			return nil, err
+		}
+	}
 	cmd.Stderr = stderr
 	// A child of the command may hold its standard error open, and must not hold up the news that the command has ended.
 	cmd.WaitDelay = gracePeriod / 4
