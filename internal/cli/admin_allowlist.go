@@ -124,8 +124,8 @@ func (a *allowlist) add(matcher serverMatcher) {
 func (a *allowlist) addServer(l *listing.Listing) {
 	members := l.Members()
 	identifier := members.Text("identifier")
-	card, err := (&catalog.Entry{Data: []byte(l.Server(members))}).InlineCard()
-	if err != nil {
+	card := l.ServerCard()
+	if card == nil {
 		return // It has neither an endpoint nor a package.
 	}
 	service := &connect.Service{

@@ -2,7 +2,6 @@ package install
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 
 	"github.com/tailscale/hujson"
@@ -62,7 +61,7 @@ func isTrustedByCodex(userFile, folder string) bool {
 	for _, candidate := range []string{folder, repositoryRoot(folder)} {
 		for name, value := range projects {
 			project, _ := value.(map[string]any)
-			if level := project["trust_level"]; level != nil && isSameFolder(name, candidate) {
+			if level := project["trust_level"]; level != nil && atomicfile.IsSameFolder(name, candidate) {
 				return level == "trusted"
 			}
 		}
@@ -82,10 +81,4 @@ func repositoryRoot(folder string) string {
 		}
 		folder = parent
 	}
-}
-
-func isSameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

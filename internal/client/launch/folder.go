@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/placard/placard/internal/atomicfile"
 	"github.com/placard/placard/internal/client/userdir"
 	"github.com/placard/placard/internal/format/shell"
 )
@@ -53,7 +54,7 @@ func (p *Plan) makeOwnFolder(trusted []string) (string, error) {
 	switch {
 	case project == nil:
 		return folder, err
-	case isSameFolder(project.folder, folder):
+	case atomicfile.IsSameFolder(project.folder, folder):
 		return "", fmt.Errorf("it cannot start in %s either; delete %s, which a server may have written", folder, project.file)
 	}
 	return "", fmt.Errorf("it cannot start in %s either, because of %s; %s", folder, project.file, project.HowToTrust())
@@ -71,7 +72,7 @@ func (p *Plan) UntrustedProject(start string, trusted []string) (*Project, error
 	}
 	home, _ := os.UserHomeDir() // With none, the search goes on to the root.
 	var project *Project
-	for ; !isSameFolder(folder, home); folder = filepath.Dir(folder) {
+	for ; !atomicfile.IsSameFolder(folder, home); folder = filepath.Dir(folder) {
 		if file := p.projectFileIn(folder); file != "" && !isWithinAny(folder, trusted) {
 			project = &Project{folder: folder, file: file, program: p.Program}
 		}
@@ -104,17 +105,10 @@ func realPath(folder string) (string, error) {
 
 // isWithinAny reports whether a folder is one of the others, or is inside one.
 func isWithinAny(folder string, others []string) bool {
-	if slices.ContainsFunc(others, func(other string) bool { return isSameFolder(folder, other) }) {
+	if slices.ContainsFunc(others, func(other string) bool { return atomicfile.IsSameFolder(folder, other) }) {
 		return true
 	}
 	return !isRoot(folder) && isWithinAny(filepath.Dir(folder), others)
 }
 
 func isRoot(folder string) bool { return filepath.Dir(folder) == folder }
-
-// isSameFolder compares the folders themselves, so that neither a link nor the case of a name matters.
-func isSameFolder(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
