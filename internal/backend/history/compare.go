@@ -123,11 +123,15 @@ func (c *comparison) compareSettings(old, v listing.Version) {
 	}
 	earlier := slices.Concat(was.Endpoints, was.Packages)
 	isNew := func(item offer.Item) bool { return !slices.Contains(earlier, item) }
-	if !slices.ContainsFunc(slices.Concat(is.Endpoints, is.Packages), isNew) || old.Settings() == nil || v.Settings() == nil {
+	if !slices.ContainsFunc(slices.Concat(is.Endpoints, is.Packages), isNew) {
+		return
+	}
+	oldSettings, settings := old.Settings(), v.Settings()
+	if oldSettings == nil || settings == nil {
 		return
 	}
 	lines := map[string][]string{}
-	for _, line := range definition.Diff(string(old.Settings()), string(v.Settings())) {
+	for _, line := range definition.Diff(string(oldSettings), string(settings)) {
 		if line.Mark != definition.Same && len(lines[line.Mark]) < limit.ItemsInChange {
 			lines[line.Mark] = append(lines[line.Mark], fmt.Sprintf("%.*s", maxTextRunes, line.Text))
 		}
