@@ -412,4 +412,6 @@ func TestInstallingPlacardItselfKeepsTheFlagsThatItTakes(t *testing.T) {
 	newUser(t)
 	expectExec(t, 0, `"mcp",\s*"--allow-net",\s*"10.0.0.0/8"\s*]`,
 		"install", "--self", "--client", "cursor", "--print", "--allow-net", "10.0.0.0/8", "--transport", "sse")
+	putFile(t, "team.yaml", "tokens: {example.com: TEAM_KEY}\n")
+	expectExec(t, 0, `env_vars = \['TEAM_KEY']`, "install", "--self", "--client", "codex", "--print", "--settings", "team.yaml")
 }

@@ -55,8 +55,6 @@ func TestWhatCannotBeConnectedToIsNamed(t *testing.T) {
 
 	_, _, placard = newPackageUser(t)
 	placard(3, "^placard: it is a package.*stdio", "connect", tidesTarget, "--require", "none", "--transport", "sse")
-	putFile(t, "team.yaml", "tokens: {example.com: TEAM_KEY}\n")
-	expectExec(t, 0, `env_vars = \['TEAM_KEY']`, "install", "--self", "--client", "codex", "--print", "--settings", "team.yaml")
 }
 
 func TestAFileThatCannotBeImportedIsNotAFailedConnection(t *testing.T) {
